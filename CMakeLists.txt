@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.20)
+project(ticktally VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Counts and samples what a Linux program does")
+
+option(TICKTALLY_TESTS "Build the tests" OFF)
+option(TICKTALLY_WERROR "Treat warnings as errors" OFF)
+option(TICKTALLY_SANITIZE "Build with ASan and UBSan" OFF)
+
+include(cmake/Compiler.cmake)
+include(cmake/Libraries.cmake)
+add_subdirectory(cli)
+
+if(TICKTALLY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,6 @@
+# The command sees only the public headers.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(ticktally-command ${sources})
+set_target_properties(ticktally-command PROPERTIES
+  OUTPUT_NAME ticktally RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(ticktally-command PRIVATE ticktally-static)

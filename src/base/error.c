@@ -1,0 +1,139 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+struct tt_error {
+	enum tt_error_kind kind;
+	char *cause;
+	char *remedy;
+};
+
+static struct tt_error no_memory = {
+	.kind = TT_ERR_NO_MEMORY,
+	.cause = (char[]){"out of memory"},
+	.remedy = (char[]){"free some memory, or raise the limit shown by `ulimit -v`"},
+};
+
+struct tt_error *tt_error_no_memory(void)
+{
+	return &no_memory;
+}
+
+__attribute__((format(printf, 1, 0))) static char *format_text(const char *format, va_list args)
+{
+	char *text;
+	return vasprintf(&text, format, args) < 0 ? NULL : text;
+}
+
+struct tt_error *tt_errorf(enum tt_error_kind kind, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	TT_AUTO_FREE char *cause = format_text(format, args);
+	va_end(args);
+	struct tt_error *error = cause ? malloc(sizeof(*error)) : NULL;
+	if (!error)
+		return &no_memory;
+	*error = (struct tt_error){.kind = kind, .cause = TT_TAKE(cause)};
+	return error;
+}
+
+static const char *usual_remedy(int number)
+{
+	switch (number) {
+	case ENOSPC:
+	case EDQUOT:
+		return "free some space, or write to another file system";
+	case EFBIG:
+		return "raise the file size limit with `ulimit -f unlimited`";
+	case EMFILE:
+		return "raise the limit on open files with `ulimit -n $(ulimit -Hn)`";
+	case ENOENT:
+	case ENOTDIR:
+	case EISDIR:
+		return "check the path";
+	case EACCES:
+	case EROFS:
+		return "check the permissions, or choose another path";
+	default:
+		return NULL;
+	}
+}
+
+struct tt_error *tt_error_system(int number, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	TT_AUTO_FREE char *text = format_text(format, args);
+	va_end(args);
+	if (!text)
+		return &no_memory;
+	char buffer[128];
+	struct tt_error *error =
+		tt_errorf(number == ENOMEM ? TT_ERR_NO_MEMORY : TT_ERR_SYSTEM, "%s: %s", text,
+			  strerror_r(number, buffer, sizeof(buffer)));
+	const char *remedy = usual_remedy(number);
+	return remedy ? tt_error_remedied(error, "%s", remedy) : error;
+}
+
+struct tt_error *tt_error_remedied(struct tt_error *error, const char *format, ...)
+{
+	if (error == &no_memory)
+		return error;
+	va_list args;
+	va_start(args, format);
+	char *remedy = format_text(format, args);
+	va_end(args);
+	free(error->remedy);
+	error->remedy = remedy;
+	return error;
+}
+
+enum tt_error_kind tt_error_kind(const struct tt_error *error)
+{
+	return error->kind;
+}
+
+const char *tt_error_cause(const struct tt_error *error)
+{
+	return error->cause;
+}
+
+const char *tt_error_remedy(const struct tt_error *error)
+{
+	return error->remedy ? error->remedy : "";
+}
+
+void tt_error_free(struct tt_error *error)
+{
+	if (!error || error == &no_memory)
+		return;
+	free(error->cause);
+	free(error->remedy);
+	free(error);
+}
+
+struct tt_error *tt_opts_copy(void *ours, size_t our_size, const void *theirs)
+{
+	memset(ours, 0, our_size);
+	if (!theirs)
+		return NULL;
+	size_t their_size = *(const size_t *)theirs;
+	if (their_size < sizeof(size_t) || their_size > 4096)
+		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT,
+						   "the options give their size as %zu",
+						   their_size),
+					 "set their `size` field to sizeof the structure");
+	for (size_t i = our_size; i < their_size; i++)
+		if (((const char *)theirs)[i])
+			return tt_error_remedied(
+				tt_errorf(TT_ERR_UNSUPPORTED,
+					  "the options set a field that ticktally %s lacks",
+					  TT_VERSION),
+				"upgrade the library, or leave that field zero");
+	memcpy(ours, theirs, TT_MIN(our_size, their_size));
+	return NULL;
+}

@@ -1,0 +1,14 @@
+#include "base/vector.h"
+
+bool tt_vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
+{
+	size_t grown = TT_MAX(needed, *capacity * 2 + 8);
+	void *old;
+	memcpy(&old, items, sizeof(old));
+	void *moved = reallocarray(old, grown, item_size);
+	if (!moved)
+		return false;
+	memcpy(items, &moved, sizeof(moved));
+	*capacity = grown;
+	return true;
+}

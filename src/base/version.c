@@ -1,0 +1,6 @@
+#include <ticktally/ticktally.h>
+
+const char *tt_version(void)
+{
+	return TT_VERSION;
+}

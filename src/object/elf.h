@@ -1,0 +1,52 @@
+/* One ELF image in memory. Nothing in it is trusted. Use an image from one thread at a time. */
+#pragma once
+
+#include "base/build_id.h"
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+struct tt_segment {
+	uint64_t address;
+	uint64_t offset;
+	uint64_t file_size;
+	uint32_t type;	/* PT_* */
+	uint32_t flags; /* PF_* */
+};
+
+/* Bytes of an image, as the program would see them at `address`. Empty when absent. */
+struct tt_span {
+	struct tt_cursor bytes;
+	uint64_t address;
+};
+
+struct tt_elf {
+	char *path; /* Where it was found, which says where to look for its debug files. */
+	const uint8_t *data;
+	size_t size;
+	uint16_t machine; /* EM_* */
+	uint8_t word_size;
+	bool swap;
+	uint64_t entry;
+	struct tt_build_id build_id;
+	TT_VECTOR(struct tt_segment) segments;
+	struct tt_elf_private *private;
+};
+
+/* Maps a regular file; anything else, such as a FIFO, is refused without waiting. */
+struct tt_error *tt_elf_open(const char *path, struct tt_elf **out);
+/* Takes over `data`, which came from mmap, also when it fails. Section headers are optional. */
+struct tt_error *tt_elf_adopt(const char *path, void *data, size_t size, struct tt_elf **out);
+/* A copy of this process's vDSO. */
+struct tt_error *tt_elf_open_vdso(struct tt_elf **out);
+void tt_elf_close(struct tt_elf *elf);
+TT_DEFINE_CLEANUP(struct tt_elf, tt_elf_close)
+
+/* A section's contents, decompressed on first use and kept until the image is closed. */
+struct tt_span tt_elf_section(struct tt_elf *elf, const char *name);
+/* The first segment of this type. */
+struct tt_span tt_elf_segment(const struct tt_elf *elf, uint32_t type);
+/* The whole loadable segment that holds `address`. */
+struct tt_span tt_elf_loaded(const struct tt_elf *elf, uint64_t address);
+/* The address of the code at a file offset; false if no loadable segment holds it. */
+bool tt_elf_address_of(const struct tt_elf *elf, uint64_t offset, uint64_t *address);

@@ -1,0 +1,24 @@
+/* Writing and reading .tally files, as specified in docs/format.md. */
+#pragma once
+
+#include "profile/samples.h"
+
+struct tt_writer;
+
+/* Checks that `path` can be written, but replaces nothing until tt_writer_commit. */
+struct tt_error *tt_writer_open(const char *path, struct tt_writer **out);
+/* Moves an earlier file to PATH.old and puts the new one in its place. */
+struct tt_error *tt_writer_commit(struct tt_writer *writer);
+/* Appends what the profile's tables have gained or changed, the outcome so far, and its sample
+ * blocks, which it then frees. After a failure, what was written before still opens. */
+struct tt_error *tt_writer_append(struct tt_writer *writer, struct tt_profile *profile);
+/* Says that a thread that may be in the file already has a new name. */
+TT_MUST_CHECK bool tt_writer_thread_renamed(struct tt_writer *writer, uint32_t thread);
+/* Appends the rest, with the names, and marks the file finished. */
+struct tt_error *tt_writer_finish(struct tt_writer *writer, struct tt_profile *profile);
+/* Leaves no trace of a file that was never committed. */
+void tt_writer_close(struct tt_writer *writer);
+
+/* Reads the good chunks of a file's bytes, and warns of the others. Does no naming. */
+struct tt_error *tt_profile_read(const char *path, struct tt_cursor bytes,
+				 const struct tt_profile_opts *opts, struct tt_profile **out);
