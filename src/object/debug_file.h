@@ -6,3 +6,16 @@
 /* By build ID, then by debuglink; never a file of another build. NULL when there is none.
  * The caller closes it. */
 struct tt_elf *tt_debug_file_open(struct tt_elf *binary);
+/* The file into which dwz moved what several debug files had in common, or NULL. */
+struct tt_elf *tt_debug_file_open_shared(struct tt_elf *debug);
+/* MiniDebugInfo: an image of symbols, compressed inside the binary. NULL when there is none. */
+struct tt_elf *tt_debug_file_open_embedded(struct tt_elf *binary);
+/* The file at the formatted path, or NULL if it is not there or not ELF. */
+struct tt_elf *tt_debug_file_try(const char *format, ...) TT_PRINTF(1);
+
+/* For "%.*s": how much of `path` is its directory, with the final slash. */
+static inline int tt_directory_length(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? (int)(slash + 1 - path) : 0;
+}

@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/vector.h"
+#include "object/unpack.h"
 
 struct tt_segment {
 	uint64_t address;
@@ -20,6 +21,15 @@ struct tt_span {
 	uint64_t address;
 };
 
+struct tt_section {
+	const char *name;
+	uint32_t type; /* SHT_* */
+	uint32_t link;
+	uint64_t flags; /* SHF_* */
+	uint64_t address, offset, size, entry_size;
+	struct tt_unpacked unpacked;
+};
+
 struct tt_elf {
 	char *path; /* Where it was found, which says where to look for its debug files. */
 	const uint8_t *data;
@@ -30,7 +40,9 @@ struct tt_elf {
 	uint64_t entry;
 	struct tt_build_id build_id;
 	TT_VECTOR(struct tt_segment) segments;
-	struct tt_elf_private *private;
+	TT_VECTOR(struct tt_section) sections;
+	uint64_t modified; /* The file's st_mtim in nanoseconds; 0 for an adopted image. */
+	bool damaged;	   /* Something that was asked for could not be read. */
 };
 
 /* Maps a regular file; anything else, such as a FIFO, is refused without waiting. */
@@ -44,9 +56,16 @@ TT_DEFINE_CLEANUP(struct tt_elf, tt_elf_close)
 
 /* A section's contents, decompressed on first use and kept until the image is closed. */
 struct tt_span tt_elf_section(struct tt_elf *elf, const char *name);
+/* The first section of this name, or NULL. */
+struct tt_section *tt_elf_find_section(const struct tt_elf *elf, const char *name);
+/* At least the first `wanted` bytes of a section, which may be NULL; UINT64_MAX asks for all.
+ * A compressed section is unpacked no further than that. Bytes once returned never move. */
+struct tt_cursor tt_elf_contents(struct tt_elf *elf, struct tt_section *section, uint64_t wanted);
 /* The first segment of this type. */
 struct tt_span tt_elf_segment(const struct tt_elf *elf, uint32_t type);
 /* The whole loadable segment that holds `address`. */
 struct tt_span tt_elf_loaded(const struct tt_elf *elf, uint64_t address);
 /* The address of the code at a file offset; false if no loadable segment holds it. */
 bool tt_elf_address_of(const struct tt_elf *elf, uint64_t offset, uint64_t *address);
+/* The bytes from `address` to the end of its loadable segment. */
+struct tt_cursor tt_elf_from(const struct tt_elf *elf, uint64_t address);
