@@ -7,12 +7,15 @@
 
 struct tt_error {
 	enum tt_error_kind kind;
+	/* Not told by its address: each of the two libraries has its own `no_memory`. */
+	bool is_static;
 	char *cause;
 	char *remedy;
 };
 
 static struct tt_error no_memory = {
 	.kind = TT_ERR_NO_MEMORY,
+	.is_static = true,
 	.cause = (char[]){"out of memory"},
 	.remedy = (char[]){"free some memory, or raise the limit shown by `ulimit -v`"},
 };
@@ -81,7 +84,7 @@ struct tt_error *tt_error_system(int number, const char *format, ...)
 
 struct tt_error *tt_error_remedied(struct tt_error *error, const char *format, ...)
 {
-	if (error == &no_memory)
+	if (error->is_static)
 		return error;
 	va_list args;
 	va_start(args, format);
@@ -109,7 +112,7 @@ const char *tt_error_remedy(const struct tt_error *error)
 
 void tt_error_free(struct tt_error *error)
 {
-	if (!error || error == &no_memory)
+	if (!error || error->is_static)
 		return;
 	free(error->cause);
 	free(error->remedy);
