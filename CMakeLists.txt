@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(ticktally VERSION 0.1.0 LANGUAGES C
   DESCRIPTION "Counts and samples what a Linux program does")
 
@@ -6,9 +6,11 @@ option(TICKTALLY_TESTS "Build the tests" OFF)
 option(TICKTALLY_WERROR "Treat warnings as errors" OFF)
 option(TICKTALLY_SANITIZE "Build with ASan and UBSan" OFF)
 
+include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Libraries.cmake)
 add_subdirectory(cli)
+include(cmake/Install.cmake)
 
 if(TICKTALLY_TESTS)
   enable_testing()

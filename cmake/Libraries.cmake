@@ -1,4 +1,10 @@
-# Each library is compiled once, as objects. The command and the unit tests link those directly.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PROFILE_LIBS REQUIRED IMPORTED_TARGET libelf libdw libzstd libdeflate liblzma)
+find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
+set(profile_dependencies PkgConfig::PROFILE_LIBS ${IBERTY_LIBRARY} Threads::Threads m)
+
+# Every source is compiled once, into the objects of one group of folders under src/.
 function(ticktally_objects name)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
@@ -10,13 +16,37 @@ endfunction()
 ticktally_objects(ticktally-objects base arch kernel event count self)
 ticktally_objects(ticktally-profile-objects
   source object process unwind profile symbol recorder analysis export)
+target_link_libraries(ticktally-profile-objects PUBLIC ${profile_dependencies})
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(PROFILE_LIBS REQUIRED IMPORTED_TARGET libelf libdw libzstd libdeflate liblzma)
-find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
-target_link_libraries(ticktally-profile-objects PUBLIC
-  PkgConfig::PROFILE_LIBS ${IBERTY_LIBRARY} Threads::Threads m)
-
+# The command and the unit tests link everything statically, which starts faster.
 add_library(ticktally-static STATIC)
 target_link_libraries(ticktally-static PUBLIC ticktally-objects ticktally-profile-objects)
+target_link_options(ticktally-static INTERFACE LINKER:--as-needed)
+
+function(ticktally_shared name)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  add_library(${name} SHARED)
+  add_library(ticktally::${name} ALIAS ${name})
+  set_target_properties(${name} PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
+  target_include_directories(${name} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${name} PRIVATE $<BUILD_INTERFACE:${name}-objects>)
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports}
+    LINKER:--exclude-libs,ALL)
+endfunction()
+
+ticktally_shared(ticktally)
+ticktally_shared(ticktally-profile)
+
+# libticktally does not export its helpers, so libticktally-profile takes hidden copies of those
+# that it uses from this archive. They hold no state: what does, in count/ and self/, is left out
+# and can be reached only through libticktally's public calls.
+add_library(ticktally-helpers STATIC
+  "$<FILTER:$<TARGET_OBJECTS:ticktally-objects>,EXCLUDE,/(count|self)/[^/]*$>")
+set_target_properties(ticktally-helpers PROPERTIES LINKER_LANGUAGE C)
+add_dependencies(ticktally-helpers ticktally-objects)
+target_link_libraries(ticktally-profile PUBLIC ticktally PRIVATE $<BUILD_INTERFACE:ticktally-helpers>)
+target_link_options(ticktally-profile PRIVATE LINKER:--no-as-needed)
+set_target_properties(ticktally-profile PROPERTIES INSTALL_RPATH $ORIGIN)
