@@ -8,4 +8,25 @@ foreach(source ${unit_tests})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE ticktally-static PkgConfig::CMOCKA)
   add_test(NAME unit/${name} COMMAND ${name})
+  set_tests_properties(unit/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endforeach()
+
+# Each cli/test_NAME.py and install/test_NAME.py is a unittest module; see support/__init__.py.
+find_program(TICKTALLY_PYTHON python3 HINTS /usr/bin REQUIRED)
+set(environment
+  TICKTALLY=$<TARGET_FILE:ticktally-command>
+  TICKTALLY_BUILD=${PROJECT_BINARY_DIR}
+  TICKTALLY_SANITIZED=$<BOOL:${TICKTALLY_SANITIZE}>
+  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  cli/test_*.py install/test_*.py)
+if(TICKTALLY_SANITIZE)
+  list(FILTER modules EXCLUDE REGEX "^install/") # Nobody installs such a build.
+endif()
+foreach(module ${modules})
+  string(REGEX REPLACE "test_(.*)\\.py$" "\\1" name ${module})
+  add_test(NAME ${name}
+    COMMAND ${TICKTALLY_PYTHON} -B -m support ${CMAKE_CURRENT_SOURCE_DIR}/${module})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
