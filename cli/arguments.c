@@ -1,0 +1,159 @@
+#include "arguments.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "failure.h"
+#include "suggest.h"
+
+static bool looks_like_option(const char *word)
+{
+	return word[0] == '-' && word[1];
+}
+
+static bool point_to_help(const struct command *command)
+{
+	advise("`ticktally %s --help` shows the usage", command->name);
+	return false;
+}
+
+static bool unknown_option(const struct command *command, const char *word)
+{
+	const char *dashless = word + strspn(word, "-");
+	char name[64];
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(dashless, "="), dashless);
+	struct suggestion nearest = {.typed = name};
+	for (size_t i = 0; i < command->option_count; i++)
+		suggestion_consider(&nearest, command->options[i].name);
+	suggestion_consider(&nearest, "help");
+	fail("%s has no option '%s'", command->name, word);
+	if (!nearest.best)
+		return point_to_help(command);
+	advise("did you mean --%s?", nearest.best);
+	return false;
+}
+
+/* Records one use. Without an `attached` value, it may take the word at `*rest`. */
+static bool take_option(struct arguments *arguments, size_t index, const char *attached,
+			char ***rest)
+{
+	const struct command_option *option = &arguments->command->options[index];
+	struct given_option given = {.option = index, .value = attached};
+	if (attached && !option->argument) {
+		fail("--%s takes no value", option->name);
+		return point_to_help(arguments->command);
+	}
+	if (option->argument && !attached) {
+		if (**rest && !(option->argument_optional && looks_like_option(**rest))) {
+			given.value = *(*rest)++;
+			given.detached = true;
+		} else if (!option->argument_optional) {
+			fail("--%s needs a value, %s", option->name, option->argument);
+			return point_to_help(arguments->command);
+		}
+	}
+	arguments->given[arguments->given_count++] = given;
+	return true;
+}
+
+static bool parse_long(struct arguments *arguments, const char *word, char ***rest)
+{
+	const struct command *command = arguments->command;
+	const char *name = word + 2;
+	size_t length = strcspn(name, "=");
+	for (size_t i = 0; i < command->option_count; i++) {
+		const char *known = command->options[i].name;
+		if (strlen(known) == length && strncasecmp(known, name, length) == 0)
+			return take_option(arguments, i, name[length] ? name + length + 1 : NULL,
+					   rest);
+	}
+	arguments->help = strcasecmp(name, "help") == 0;
+	return arguments->help || unknown_option(command, word);
+}
+
+static bool parse_letters(struct arguments *arguments, const char *word, char ***rest)
+{
+	const struct command *command = arguments->command;
+	for (const char *letter = word + 1; *letter; letter++) {
+		size_t i = 0;
+		while (i < command->option_count && command->options[i].letter != *letter)
+			i++;
+		if (i == command->option_count) {
+			arguments->help = *letter == 'h';
+			return arguments->help || unknown_option(command, word);
+		}
+		if (command->options[i].argument) {
+			const char *attached = letter + 1 + (letter[1] == '=');
+			return take_option(arguments, i, letter[1] ? attached : NULL, rest);
+		}
+		if (!take_option(arguments, i, NULL, rest))
+			return false;
+	}
+	return true;
+}
+
+static bool make_room(struct arguments *arguments, char **words)
+{
+	size_t word_count = 0;
+	size_t most_options = 0;
+	for (; words[word_count]; word_count++)
+		if (looks_like_option(words[word_count]))
+			most_options += strlen(words[word_count]);
+	arguments->given = calloc(most_options + 1, sizeof(*arguments->given));
+	arguments->operands = calloc(word_count + 1, sizeof(*arguments->operands));
+	if (arguments->given && arguments->operands)
+		return true;
+	fail_no_memory();
+	return false;
+}
+
+bool arguments_parse(struct arguments *arguments, const struct command *command, char **words)
+{
+	*arguments = (struct arguments){.command = command};
+	if (!make_room(arguments, words))
+		return false;
+	for (bool options_ended = false; *words && !arguments->help;) {
+		char *word = *words++;
+		if (options_ended || !looks_like_option(word)) {
+			arguments->operands[arguments->operand_count++] = word;
+			options_ended |= command->runs_program;
+		} else if (strcmp(word, "--") == 0) {
+			options_ended = true;
+		} else if (!(word[1] == '-' ? parse_long : parse_letters)(arguments, word,
+									  &words)) {
+			return false;
+		}
+	}
+	if (arguments->help || command->runs_program ||
+	    arguments->operand_count <= command->max_operands)
+		return true;
+	fail("%s did not expect '%s'", command->name, arguments->operands[command->max_operands]);
+	return point_to_help(command);
+}
+
+void arguments_free(struct arguments *arguments)
+{
+	free(arguments->given);
+	free(arguments->operands);
+}
+
+const struct given_option *option_given(const struct arguments *arguments, size_t option)
+{
+	for (size_t i = arguments->given_count; i--;)
+		if (arguments->given[i].option == option)
+			return &arguments->given[i];
+	return NULL;
+}
+
+const char *option_text(const struct arguments *arguments, size_t option, const char *fallback)
+{
+	const struct given_option *given = option_given(arguments, option);
+	return given && given->value ? given->value : fallback;
+}
+
+const char *profile_operand(const struct arguments *arguments)
+{
+	return arguments->operand_count ? arguments->operands[0] : DEFAULT_PROFILE;
+}

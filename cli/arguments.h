@@ -1,0 +1,30 @@
+/* Parsing a command line against a command's table of options. */
+#pragma once
+
+#include "command.h"
+
+struct given_option {
+	size_t option;	   /* An index into the command's table. */
+	const char *value; /* NULL for a flag, or when an optional argument is absent. */
+	bool detached;	   /* The value was a word of its own. */
+};
+
+struct arguments {
+	const struct command *command;
+	struct given_option *given; /* In the order of the command line. */
+	size_t given_count;
+	char **operands; /* Ends with NULL. */
+	size_t operand_count;
+	bool help;
+};
+
+/* `words` follow the command's name and end with NULL. Prints why when it returns false. */
+bool arguments_parse(struct arguments *arguments, const struct command *command, char **words);
+void arguments_free(struct arguments *arguments);
+
+/* The last use of an option; NULL when there was none. */
+const struct given_option *option_given(const struct arguments *arguments, size_t option);
+/* The value of its last use, or else `fallback`. */
+const char *option_text(const struct arguments *arguments, size_t option, const char *fallback);
+/* The first operand, or else the default recording. */
+const char *profile_operand(const struct arguments *arguments);
