@@ -2,6 +2,17 @@
 #pragma once
 
 #include "base/build_id.h"
+#include "base/error.h"
+
+#define TT_KALLSYMS_PATH "/proc/kallsyms"
 
 /* The 16 bytes that identify this boot, and so the kernel's addresses. Empty if unreadable. */
 struct tt_build_id tt_boot_id(void);
+
+/* `name` lasts only for the call. It is NULL for a symbol that shows only that code has ended. */
+typedef void tt_kallsyms_fn(void *context, uint64_t address, const char *name, bool global);
+
+/* Gives at least the symbols that bear on [lowest, highest], in no particular order.
+ * Fails if the kernel hides its addresses from this user. */
+struct tt_error *tt_kallsyms_read(const char *path, uint64_t lowest, uint64_t highest,
+				  tt_kallsyms_fn *take, void *context);

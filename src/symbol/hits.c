@@ -1,0 +1,85 @@
+#include "symbol/hits.h"
+
+#include <elf.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static int by_address(const void *a, const void *b)
+{
+	return TT_ORDER(((const struct tt_hit *)a)->address, ((const struct tt_hit *)b)->address);
+}
+
+void tt_hits_sort(struct tt_hits hits)
+{
+	tt_vector_sort(&hits, by_address);
+}
+
+/* Negative when `a` is the name that a programmer would call: malloc, not __libc_malloc. */
+static int compare_aliases(const struct tt_symbol *a, const struct tt_symbol *b)
+{
+	int order = TT_ORDER(a->demoted, b->demoted);
+	if (!order)
+		order = TT_ORDER(a->binding == STB_LOCAL, b->binding == STB_LOCAL);
+	if (!order)
+		order = TT_ORDER(strspn(a->name, "_"), strspn(b->name, "_"));
+	if (!order)
+		order = TT_ORDER(a->binding == STB_WEAK, b->binding == STB_WEAK);
+	if (!order)
+		order = TT_ORDER(strcspn(a->name, "@"), strcspn(b->name, "@"));
+	return order ? order : strcmp(a->name, b->name);
+}
+
+void tt_symbol_offer(struct tt_symbol *best, const struct tt_symbol *symbol)
+{
+	if (symbol->start < best->start)
+		return;
+	if (symbol->start > best->start || !best->name ||
+	    (symbol->name && compare_aliases(symbol, best) < 0))
+		*best = *symbol;
+}
+
+void tt_hits_spread_nearest(struct tt_hits hits)
+{
+	for (size_t i = 1; i < hits.count; i++)
+		if (hits.items[i].nearest.start < hits.items[i - 1].nearest.start)
+			hits.items[i].nearest = hits.items[i - 1].nearest;
+}
+
+void *tt_names_alloc(struct tt_module_names *names, size_t size)
+{
+	void *memory = tt_arena_alloc(&names->arena, size);
+	return tt_names_check(names, memory) ? memset(memory, 0, size) : NULL;
+}
+
+char *tt_names_copy(struct tt_module_names *names, const char *text)
+{
+	char *copy = tt_arena_text(&names->arena, text, strlen(text));
+	tt_names_check(names, copy);
+	return copy;
+}
+
+char *tt_names_format(struct tt_module_names *names, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *text;
+	int length = vasprintf(&text, format, args);
+	va_end(args);
+	if (!tt_names_check(names, length >= 0))
+		return NULL;
+	char *copy = tt_names_copy(names, text);
+	free(text);
+	return copy;
+}
+
+void tt_names_trouble(struct tt_module_names *names, const char *loss, struct tt_error *error)
+{
+	if (!error)
+		return;
+	if (!tt_names_check(names, tt_error_kind(error) != TT_ERR_NO_MEMORY) || names->trouble) {
+		tt_error_free(error);
+		return;
+	}
+	names->trouble = error;
+	names->loss = loss;
+}

@@ -1,0 +1,170 @@
+#include "symbol/module.h"
+
+#include <elf.h>
+#include <errno.h>
+
+#include "object/debug_file.h"
+#include "object/kallsyms.h"
+#include "symbol/plt.h"
+#include "symbol/routines.h"
+#include "symbol/runtime.h"
+
+#define NO_NAMES "has no names"
+
+static bool is_same_build(const struct tt_module *module, const struct tt_elf *elf)
+{
+	if (module->build_id.length || module->kind == TT_MODULE_VDSO)
+		return tt_build_id_equal(&module->build_id, &elf->build_id);
+	return module->file_size == elf->size && module->modified == elf->modified;
+}
+
+static struct tt_error *open_binary(const struct tt_module *module, const char *path,
+				    struct tt_elf **out)
+{
+	TT_CLEANUP(tt_elf_closep) struct tt_elf *elf = NULL;
+	TT_TRY(module->kind == TT_MODULE_VDSO ? tt_elf_open_vdso(&elf) : tt_elf_open(path, &elf));
+	if (!is_same_build(module, elf))
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_MALFORMED, "%s is not the build that was recorded", path),
+			"put that build back, or record again");
+	*out = TT_TAKE(elf);
+	return NULL;
+}
+
+/* From file offsets to the addresses that symbols and debug information use. */
+static void convert_offsets(struct tt_module_names *names, struct tt_elf *binary)
+{
+	struct tt_hits *hits = &names->hits;
+	size_t kept = 0;
+	for (size_t i = 0; i < hits->count; i++) {
+		struct tt_hit hit = hits->items[i];
+		if (!tt_elf_address_of(binary, hit.address, &hit.address))
+			continue;
+		hits->items[i] = hits->items[kept];
+		hits->items[kept++] = hit;
+	}
+	hits->count = kept;
+}
+
+static bool has_dwarf(const struct tt_elf *elf)
+{
+	const struct tt_section *info = elf ? tt_elf_find_section(elf, ".debug_info") : NULL;
+	return info && info->type != SHT_NOBITS;
+}
+
+static void note_damage(struct tt_module_names *names, const struct tt_elf *elf)
+{
+	if (elf && elf->damaged)
+		tt_names_trouble(
+			names, "may lack names or lines",
+			tt_error_remedied(tt_errorf(TT_ERR_MALFORMED, "%s is damaged", elf->path),
+					  "rebuild or reinstall it"));
+}
+
+static void name_from_image(struct tt_module_names *names, struct tt_elf *binary, const char *label)
+{
+	struct tt_symbol_tables tables = {tt_symbol_table(binary, SHT_DYNSYM),
+					  {tt_symbol_table(binary, SHT_SYMTAB)}};
+	TT_CLEANUP(tt_elf_closep) struct tt_elf *debug = NULL;
+	TT_CLEANUP(tt_elf_closep) struct tt_elf *embedded = NULL;
+	if (!has_dwarf(binary) || !tables.full[0].count)
+		debug = tt_debug_file_open(binary);
+	if (debug)
+		tables.full[1] = tt_symbol_table(debug, SHT_SYMTAB);
+	if (!tables.full[1].count && (embedded = tt_debug_file_open_embedded(binary)))
+		tables.full[2] = tt_symbol_table(embedded, SHT_SYMTAB);
+
+	tt_sweep_symbols(&tables, names->hits, false);
+	tt_name_plt_stubs(names, binary, &tables);
+	tt_settle_uncovered(names, binary, &tables);
+	/*DWARF*/
+	tt_settle_routines(names, label, false);
+	note_damage(names, binary);
+	note_damage(names, debug);
+}
+
+/* For hits whose function's start cannot be known. */
+static void settle_by_address(struct tt_module_names *names, const char *label, bool verbatim)
+{
+	tt_vector_each(hit, &names->hits)
+		if (!hit->symbol.name)
+			hit->symbol.start = hit->address;
+	tt_settle_routines(names, label, verbatim);
+}
+
+static void name_file(struct tt_module_names *names, const struct tt_module *module,
+		      const char *path, struct tt_elf *binary)
+{
+	const char *label = path + tt_directory_length(path);
+	TT_CLEANUP(tt_elf_closep) struct tt_elf *opened = NULL;
+	if (!binary) {
+		tt_names_trouble(names, NO_NAMES, open_binary(module, path, &opened));
+		binary = opened;
+	}
+	struct tt_hits all = names->hits;
+	size_t loaded = 0;
+	if (binary) {
+		convert_offsets(names, binary);
+		loaded = names->hits.count;
+		binary->damaged |= loaded < all.count;
+		note_damage(names, binary);
+	}
+	if (loaded) {
+		tt_hits_sort(names->hits);
+		name_from_image(names, binary, label);
+	}
+	names->hits = (struct tt_hits){all.items + loaded, all.count - loaded};
+	settle_by_address(names, label, false);
+	names->hits = all;
+}
+
+static struct tt_error *sweep_jit(struct tt_module_names *names, const char *path, uint32_t owner)
+{
+	/* Without the path, so that many processes make one warning. */
+	if (!*path || (access(path, F_OK) < 0 && errno == ENOENT))
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_UNSUPPORTED, "the program wrote no perf map"),
+			"ask its runtime for one, as with `node --perf-basic-prof`");
+	return tt_sweep_perf_map(names, path, owner);
+}
+
+static struct tt_error *sweep_kernel(struct tt_module_names *names, const struct tt_module *module)
+{
+	struct tt_build_id boot = tt_boot_id();
+	if (!boot.length || !tt_build_id_equal(&boot, &module->build_id))
+		return tt_errorf(TT_ERR_UNSUPPORTED,
+				 "it was recorded on another machine or before the last boot");
+	return tt_sweep_kallsyms(names, TT_KALLSYMS_PATH);
+}
+
+static void name_unknown(struct tt_module_names *names)
+{
+	tt_vector_each(hit, &names->hits)
+		hit->symbol.name = "[unknown]";
+	tt_settle_routines(names, "", true);
+}
+
+void tt_name_module(struct tt_module_names *names, const struct tt_profile *profile,
+		    const struct tt_module *module, struct tt_elf *held)
+{
+	switch (module->kind) {
+	case TT_MODULE_FILE:
+	case TT_MODULE_VDSO:
+		name_file(names, module, tt_profile_text(profile, module->path), held);
+		break;
+	case TT_MODULE_JIT:
+		tt_hits_sort(names->hits);
+		tt_names_trouble(names, NO_NAMES,
+				 sweep_jit(names, tt_profile_text(profile, module->map_path),
+					   module->owner));
+		settle_by_address(names, "[jit]", true);
+		break;
+	case TT_MODULE_KERNEL:
+		tt_hits_sort(names->hits);
+		tt_names_trouble(names, NO_NAMES, sweep_kernel(names, module));
+		settle_by_address(names, "[kernel]", false);
+		break;
+	default:
+		name_unknown(names);
+	}
+}

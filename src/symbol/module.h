@@ -1,0 +1,11 @@
+/* Naming the hits of one module, whatever its kind. */
+#pragma once
+
+#include "object/elf.h"
+#include "profile/profile.h"
+#include "symbol/hits.h"
+
+/* Gives every hit a call whose texts live in the arena, unless memory runs out. `held` may be
+ * NULL. The profile is only read, so several modules can be named at once. */
+void tt_name_module(struct tt_module_names *names, const struct tt_profile *profile,
+		    const struct tt_module *module, struct tt_elf *held);
