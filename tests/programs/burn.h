@@ -1,6 +1,7 @@
 /* Using up a known amount of the thread's CPU time, however busy the machine is. */
 #pragma once
 
+#include <err.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <time.h>
@@ -32,10 +33,16 @@ static inline int64_t thread_microseconds(void)
 		KEEP(i_);                    \
 	}
 
-#define BURN(milliseconds)       \
-	REPEAT_FOR(milliseconds) \
-	{                        \
-		SPIN(500000)     \
+#define BURN(milliseconds)         \
+	REPEAT_FOR(milliseconds) { \
+		SPIN(500000)       \
 	}
 
 #define NUMBER(text) strtol(text, NULL, 10)
+
+/* Ends the program, saying why, unless a call worked. */
+#define MUST(condition)                            \
+	do {                                       \
+		if (!(condition))                  \
+			err(70, "%s", #condition); \
+	} while (0)

@@ -135,14 +135,26 @@ class Case(unittest.TestCase):
         if not IS_ROOT:
             self.skipTest("only root can set this up")
 
+    def require_tool_works(self, *command):
+        """Skips unless `command` succeeds; containers often forbid namespaces, for one."""
+        done = self.execute(*command, status=None)
+        if done.returncode:
+            self.skipTest(f"{command[0]} does not work here: {done.stderr.strip()}")
+
     def record(self, *command, flags=("-q",), **options):
         """Records `command` into profile.tally."""
         self.require_perf(options.get("privileged"))
         return self.ticktally("record", *flags, "--", *command, **options)
 
-    def start_record(self, *command, flags=("-q",), **options):
-        self.require_perf(options.get("privileged"))
-        return self.start(ticktally_path(), "record", *flags, "--", *command, **options)
+    def start_waiting(self, *command):
+        """Starts recording a command that prints a line and then waits for its input to end."""
+        self.require_perf()
+        # A shell has background jobs, which these tests may be, ignore SIGINT.
+        recorder = self.start("env", "--default-signal", ticktally_path(), "record", "-q", "--",
+                              *command, stdin=subprocess.PIPE)
+        if not recorder.stdout.readline():
+            self.fail(f"the command never spoke: {self.finish(recorder, None).stderr}")
+        return recorder
 
     def json(self, *arguments, **options):
         return json.loads(self.ticktally(*arguments, "--json", **options).stdout)
