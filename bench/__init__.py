@@ -1,0 +1,1 @@
+"""Measures ticktally beside its peers; see README.md."""

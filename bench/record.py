@@ -1,0 +1,156 @@
+"""The `record` suite: the quality of stacks, and what recording and reporting cost."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+
+from .process import CPUS, ROOT
+from .profilers import Aim, Profiler, profilers
+from .session import Job, JobOutcome, Session
+from .stacks import has_wrong_caller, letters, percent, reaches_first_frame
+from .table import Row, Table, Target
+
+DEFAULT_RATE = 999
+HIGH_RATE = 10_000
+MEGABYTE = 1e6
+
+
+def figures(session: Session, measure: Callable[[Profiler], float]) -> dict[str, float]:
+    return {profiler.name: measure(profiler) for profiler in profilers(session)}
+
+
+def medians(session: Session, runs: int, measure: Callable[[Profiler], float]) -> dict[str, float]:
+    """The profilers take turns, so that a drift in the machine's speed touches all alike."""
+    rounds = [figures(session, measure) for _ in range(1 if session.quick else runs)]
+    return {name: median(each[name] for each in rounds) for name in rounds[0]}
+
+
+def by_workload(session: Session, target: Target,
+                measure: Callable[[Profiler, str], float], runs: int = 1) -> list[Row]:
+    return [Row(name, medians(session, runs, lambda profiler: measure(profiler, name)), target)
+            for name in session.workloads]
+
+
+def record(profiler: Profiler, aim: Aim, rate: int, job: Job) -> JobOutcome:
+    for name in job.workloads:
+        profiler.session.alone(name)
+    return profiler.session.run_job(profiler.recorder(aim, rate), job)
+
+
+def stacks(session: Session) -> Table:
+    def measure(profiler: Profiler, workload: str) -> float:
+        record(profiler, Aim.WHOLE_STACKS, DEFAULT_RATE, Job((workload,)))
+        return percent(profiler.stacks(), reaches_first_frame)
+
+    return Table("Stacks that reach the thread's first frame, %", 2,
+                 by_workload(session, Target("at least", 99), measure))
+
+
+def callers(session: Session) -> Table:
+    session.run("gcc", "-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls",
+                ROOT / "tests/programs/callers.c", "-o", "callers")
+
+    def row(label: str, mode: str, milliseconds: int, turn: int, bound: float) -> Row:
+        def measure(profiler: Profiler) -> float:
+            session.run(*profiler.recorder(Aim.WHOLE_STACKS, DEFAULT_RATE), "./callers", mode,
+                        str(300 if session.quick else milliseconds), str(turn))
+            return percent((stack for stack in profiler.stacks() if letters(stack, "leaf_")),
+                           has_wrong_caller)
+        return Row(label, figures(session, measure), Target("at most", bound))
+
+    return Table("Samples given a wrong caller, %", 3, [
+        row("routes up to 200 KiB deep", "mixed", 3000, 3000, 0.1),
+        row("twins, turns of 30 µs", "twins", 1000, 30, 1),
+        row("twins, turns of 1.5 ms", "twins", 1000, 1500, 1),
+        row("twins, turns of 100 ms", "twins", 1000, 100_000, 1)])
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float
+    file_megabytes: float
+    peak_megabytes: float
+
+
+@functools.cache
+def cost(profiler: Profiler, workload: str) -> Cost:
+    """One long recording serves three measures."""
+    seconds = profiler.session.alone(workload).recorder.total_cpu
+    rounds = 1 if profiler.session.quick else max(1, round(10 / seconds))
+    outcome = record(profiler, Aim.LOW_COST, HIGH_RATE, Job((workload,), rounds))
+    return Cost(outcome.recorder.own_cpu, profiler.file.stat().st_size / MEGABYTE,
+                outcome.recorder_peak_bytes / MEGABYTE)
+
+
+def cpu(session: Session) -> Table:
+    return Table("The recorder's own CPU time at 10 kHz, s", 3, by_workload(
+        session, Target("at most", 0.5, "samply"), lambda *run: cost(*run).cpu))
+
+
+def size(session: Session) -> Table:
+    return Table("File size at 10 kHz, MB", 3, by_workload(
+        session, Target("at most", 1, "samply"), lambda *run: cost(*run).file_megabytes))
+
+
+def memory(session: Session) -> Table:
+    return Table("The recorder's peak memory while sampling at 10 kHz, MB", 1, by_workload(
+        session, Target("under", 64), lambda *run: cost(*run).peak_megabytes))
+
+
+def lost(session: Session) -> Table:
+    def measure(profiler: Profiler, workload: str) -> float:
+        outcome = record(profiler, Aim.LOW_COST, HIGH_RATE, Job((workload,), copies=CPUS))
+        kept, dropped = profiler.kept_and_lost(outcome.recorder)
+        return 100 * dropped / (kept + dropped)
+
+    return Table("Samples lost at 10 kHz with every CPU busy, %", 2,
+                 by_workload(session, Target("under", 0.5), measure))
+
+
+def slowdown(session: Session) -> Table:
+    def measure(profiler: Profiler, workload: str) -> float:
+        outcome = record(profiler, Aim.WHOLE_STACKS, DEFAULT_RATE, Job((workload,)))
+        return outcome.program_wall / session.alone(workload).program_wall
+
+    return Table("The program's wall time at 999 Hz, relative to a run alone", 3,
+                 by_workload(session, Target("at most", 1, "perf"), measure, runs=3))
+
+
+def startup(session: Session) -> Table:
+    def measure(profiler: Profiler) -> float:
+        return 1000 * session.run(*profiler.recorder(Aim.LOW_COST, DEFAULT_RATE), "true").wall
+
+    return Table("Wall time to record a program that does nothing, ms", 1,
+                 [Row("true", medians(session, 15, measure), Target("at most", 0.1, "samply"))])
+
+
+def latency(session: Session) -> Table:
+    def measure(profiler: Profiler, workload: str) -> float:
+        outcome = record(profiler, Aim.QUICK_REPORT, DEFAULT_RATE, Job((workload,)))
+        finishing = outcome.recorder.ended - outcome.program_ended
+        return finishing + profiler.report_seconds("--no-inline")
+
+    return Table("From the program's exit to a report with names, s", 3,
+                 by_workload(session, Target("at most", 0.5, "perf"), measure))
+
+
+def report(session: Session) -> Table:
+    rate = 25_000
+    seconds = CPUS * sum(session.alone(name).recorder.total_cpu for name in session.workloads)
+    job = Job(session.workloads[:1]) if session.quick else Job(
+        session.workloads, math.ceil(0.7e6 / rate / seconds), CPUS)
+    samples = {}
+    for profiler in profilers(session):
+        if profiler.name != "samply":  # It has no text report.
+            outcome = record(profiler, Aim.MANY_SAMPLES, rate, job)
+            samples[profiler] = profiler.kept_and_lost(outcome.recorder)[0]
+    label = ", ".join(f"{each.name} {count:,} samples" for each, count in samples.items())
+    scaled = {each.name: each.report_seconds() * 1e6 / count for each, count in samples.items()}
+    return Table("Time to report, s for each million samples", 3,
+                 [Row(label, scaled, Target("under", 0.1, "perf"))])
+
+
+MEASURES = {measure.__name__: measure for measure in (
+    stacks, callers, cpu, lost, slowdown, startup, latency, size, memory, report)}
