@@ -14,6 +14,9 @@ extern "C" {
 
 struct tt_profile;
 
+/* Where a recording goes unless another place is named. */
+#define TT_DEFAULT_PROFILE "profile.tally"
+
 /* Told now and then how long work is going. `total` is 0 when it is not known. */
 typedef void tt_progress_fn(void *context, const char *task, uint64_t done, uint64_t total);
 
@@ -24,7 +27,7 @@ struct tt_profile_opts {
 };
 
 /* A cut or damaged file opens with its good chunks and a warning. One whose recorder was killed
- * is named now, from binaries whose build ID matches. */
+ * is named now, from binaries whose build ID matches. The path "-" is standard input. */
 TT_API struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts *opts,
 					struct tt_profile **out);
 TT_API void tt_profile_close(struct tt_profile *profile);
@@ -39,8 +42,14 @@ enum tt_stack_quality {
 	TT_STACK_BAD_FRAME,	 /* Cut: the rules led to something that is no caller. */
 	TT_STACK_NO_BINARY,	 /* Cut: the code's file could not be read. */
 	TT_STACK_NO_COPY,	 /* Cut: the kernel gave no user registers or stack. */
+	TT_STACK_DAMAGED,	 /* Cut: the part of the recording that held it is unreadable. */
 	TT_STACK_QUALITY_COUNT
 };
+
+/* As in `info --json`: "whole", "too_deep" and so on. */
+TT_API const char *tt_stack_quality_name(enum tt_stack_quality quality);
+/* The same for people, as a phrase such as "deeper than the stack copy". */
+TT_API const char *tt_stack_quality_meaning(enum tt_stack_quality quality);
 
 /* What a sample's attached value means. These numbers are stored in recordings. */
 enum tt_value_type {
@@ -49,6 +58,53 @@ enum tt_value_type {
 	TT_VALUE_HEX,
 	TT_VALUE_TEXT,
 };
+
+struct tt_event_info {
+	const char *name;
+	const char *unit;    /* Of its weights: "ns" for clocks, else empty. */
+	uint64_t period;     /* As asked for, or as follows from the rate. */
+	uint64_t millihertz; /* The rate asked for; 0 when a period was. */
+	bool user_only;	     /* Kernel mode was not sampled. */
+	uint64_t samples, weight;
+	uint64_t kernel_samples, kernel_weight; /* The part of those taken in kernel mode. */
+};
+
+struct tt_module_info {
+	const char *path;     /* Or "[vdso]", "[jit]", "[kernel]". */
+	const char *build_id; /* In hexadecimal; empty when there is none. */
+};
+
+/* What was recorded, where, and how well. Times are in nanoseconds. No text is NULL, and any may
+ * hold control characters or invalid UTF-8. */
+struct tt_profile_info {
+	const char *const *command;
+	size_t command_count;
+	const char *host, *kernel_release, *architecture, *processor, *recorder_version;
+	uint32_t cpu_count;
+	uint32_t stack_copy; /* Bytes of stack that the kernel copied for each sample. */
+	uint64_t wall_start; /* Since 1970. */
+
+	bool finished; /* The recorder completed the file. */
+	uint64_t duration;
+	uint64_t lost;	    /* Records that the kernel dropped because a ring was full. */
+	uint64_t throttled; /* Times that the kernel paused sampling. */
+	bool ended;	    /* The command ended, so the next three are known. */
+	int wait_status;    /* As from waitpid. */
+	uint64_t user_time, system_time;
+
+	uint64_t samples;
+	uint64_t stacks[TT_STACK_QUALITY_COUNT]; /* Samples, by enum tt_stack_quality. */
+	const struct tt_event_info *events;
+	size_t event_count;
+	const struct tt_module_info *modules;
+	size_t module_count;
+	size_t process_count, thread_count;
+	const char *const *warnings;
+	size_t warning_count;
+};
+
+/* The result lives as long as the profile. */
+TT_API const struct tt_profile_info *tt_profile_info(const struct tt_profile *profile);
 
 #ifdef __cplusplus
 }

@@ -19,6 +19,11 @@ struct tt_error *tt_writer_finish(struct tt_writer *writer, struct tt_profile *p
 /* Leaves no trace of a file that was never committed. */
 void tt_writer_close(struct tt_writer *writer);
 
-/* Reads the good chunks of a file's bytes, and warns of the others. Does no naming. */
+/* The first bytes of a file, which are enough for tt_is_tally. */
+#define TT_TALLY_PROBE_SIZE 20
+bool tt_is_tally(struct tt_cursor start);
+
+/* Reads the good chunks of a file's bytes, and warns of the others. Does no naming: in a profile
+ * that is not `named`, the frames that lack a name have a `location_count` of 0. */
 struct tt_error *tt_profile_read(const char *path, struct tt_cursor bytes,
 				 const struct tt_profile_opts *opts, struct tt_profile **out);

@@ -90,6 +90,27 @@ uint32_t tt_profile_function(struct tt_profile *profile, const struct tt_functio
 	return index;
 }
 
+bool tt_profile_index_names(struct tt_profile *profile)
+{
+	for (uint32_t i = 0; i < profile->strings.count; i++) {
+		const char *text = tt_profile_text(profile, i);
+		uint64_t key = tt_hash_bytes(text, strlen(text));
+		tt_string found;
+		do {
+			found = tt_map_intern(&profile->string_index, key++, i);
+			if (found == TT_NONE)
+				return false;
+		} while (strcmp(tt_profile_text(profile, found), text) != 0);
+	}
+	for (uint32_t i = 0; i < profile->functions.count; i++) {
+		const struct tt_function *function = &profile->functions.items[i];
+		uint64_t key = tt_pair(function->module, function->name);
+		if (tt_map_intern(&profile->function_index, key, i) == TT_NONE)
+			return false;
+	}
+	return true;
+}
+
 bool tt_profile_warn(struct tt_profile *profile, const char *format, ...)
 {
 	va_list args;

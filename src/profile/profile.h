@@ -61,6 +61,9 @@ struct tt_stack {
 	uint32_t frame;
 };
 
+/* A file with a deeper stack is refused. */
+#define TT_STACK_DEPTH_LIMIT (UINT32_C(1) << 20)
+
 /* Every stack descends from one of these two nodes, which have no frame and are their own parent.
  */
 enum {
@@ -154,6 +157,9 @@ struct tt_profile {
 	/* Samples stay encoded; see profile/samples.h. */
 	TT_VECTOR(struct tt_sample_block) blocks;
 
+	/* Built in `text` by the first tt_profile_info, which gives NULL if memory runs out. */
+	struct tt_profile_info *info;
+
 	/* Indexes for interning. A profile that is only read never builds them. */
 	struct tt_arena text;
 	struct tt_map string_index, frame_index, stack_index, function_index;
@@ -162,6 +168,7 @@ struct tt_profile {
 struct tt_sample_block {
 	uint8_t *entries;
 	size_t size;
+	size_t sample_count;
 };
 
 /* With the empty string, the unknown module and the two roots. NULL when memory runs out. */
@@ -174,6 +181,9 @@ uint32_t tt_profile_frame(struct tt_profile *profile, uint32_t module, uint64_t 
 uint32_t tt_profile_stack(struct tt_profile *profile, uint32_t parent, uint32_t frame);
 /* Functions are equal when their name and module are. */
 uint32_t tt_profile_function(struct tt_profile *profile, const struct tt_function *function);
+
+/* Lets the strings and functions of a profile that was read be found by interning. */
+TT_MUST_CHECK bool tt_profile_index_names(struct tt_profile *profile);
 
 TT_MUST_CHECK bool tt_profile_warn(struct tt_profile *profile, const char *format, ...)
 	TT_PRINTF(2);

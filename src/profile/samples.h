@@ -4,9 +4,22 @@
 #include "base/cursor.h"
 #include "profile/profile.h"
 
+/* The most values that one sample may carry. */
+#define TT_VALUE_LIMIT 65536
+
+/* What both ends of a stream remember, beside the last sample. Each block starts afresh. */
+struct tt_stream_memory {
+	uint64_t microseconds;
+	uint64_t next_stack; /* One more than the highest so far. */
+	uint32_t cpus[64];   /* By thread, modulo 64. */
+};
+
+/* All zeros is an empty encoder. Only `entries` needs freeing. */
 struct tt_sample_encoder {
 	TT_VECTOR(uint8_t) entries;
 	struct tt_sample_entry last;
+	struct tt_stream_memory memory;
+	size_t block_start, block_samples;
 };
 
 /* Samples should come in time order; others cost a few bytes more. */
@@ -17,18 +30,25 @@ TT_MUST_CHECK bool tt_sample_encode(struct tt_sample_encoder *encoder,
 TT_MUST_CHECK bool tt_sample_encoder_store(struct tt_sample_encoder *encoder,
 					   struct tt_profile *profile);
 
+/* Adds a copy of some encoded entries. */
+TT_MUST_CHECK bool tt_sample_block_add(struct tt_profile *profile, const uint8_t *entries,
+				       size_t size, size_t sample_count);
+
 /* Every index in a sample that this gives is valid in the profile. */
 struct tt_sample_decoder {
 	const struct tt_profile *profile;
 	size_t next_block;
 	struct tt_cursor entries;
 	struct tt_sample_entry sample;
+	struct tt_stream_memory memory;
 	/* The sample's attached values that have not been taken yet. */
 	struct tt_cursor values;
 	size_t values_left;
 };
 
 struct tt_sample_decoder tt_sample_decoder_start(const struct tt_profile *profile);
+/* Decodes one block alone. At the end, `entries.failed` says whether it was malformed. */
+struct tt_sample_decoder tt_sample_decoder_over(const struct tt_sample_block *block);
 /* Moves `decoder->sample` to the next sample; false at the end. */
 bool tt_sample_decode(struct tt_sample_decoder *decoder);
 /* False when no value is left. */

@@ -1,0 +1,133 @@
+/* The public summary of a profile. */
+#include <stdio.h>
+
+#include "profile/samples.h"
+
+static const struct {
+	const char *name, *meaning;
+} qualities[TT_STACK_QUALITY_COUNT] = {
+	[TT_STACK_WHOLE] = {"whole", "reach the thread's first frame"},
+	[TT_STACK_INFERRED] = {"inferred", "completed from other evidence"},
+	[TT_STACK_TOO_DEEP] = {"too_deep", "deeper than the stack copy"},
+	[TT_STACK_AMBIGUOUS] = {"ambiguous", "deeper than the stack copy, under several callers"},
+	[TT_STACK_NO_UNWIND_INFO] = {"no_unwind_info", "code with no unwind information"},
+	[TT_STACK_BAD_FRAME] = {"bad_frame", "unwind rules that led to no caller"},
+	[TT_STACK_NO_BINARY] = {"no_binary", "code whose file could not be read"},
+	[TT_STACK_NO_COPY] = {"no_copy", "no user stack from the kernel"},
+	[TT_STACK_DAMAGED] = {"damaged", "in an unreadable part of the file"},
+};
+
+const char *tt_stack_quality_name(enum tt_stack_quality quality)
+{
+	return (size_t)quality < TT_COUNT(qualities) ? qualities[quality].name : "unknown";
+}
+
+const char *tt_stack_quality_meaning(enum tt_stack_quality quality)
+{
+	return (size_t)quality < TT_COUNT(qualities) ? qualities[quality].meaning : "unknown";
+}
+
+static const char **texts_of(struct tt_profile *profile, const tt_string *strings, size_t count)
+{
+	const char **texts = tt_arena_alloc(&profile->text, count * sizeof(*texts));
+	for (size_t i = 0; texts && i < count; i++)
+		texts[i] = tt_profile_text(profile, strings[i]);
+	return texts;
+}
+
+static bool list_modules(struct tt_profile *profile, struct tt_profile_info *info)
+{
+	struct tt_module_info *modules =
+		tt_arena_alloc(&profile->text, profile->modules.count * sizeof(*modules));
+	if (!modules)
+		return false;
+	info->modules = modules;
+	/* Module 0 is no module, but the addresses that are in none. */
+	for (size_t i = 1; i < profile->modules.count; i++) {
+		const struct tt_module *module = &profile->modules.items[i];
+		size_t length = module->build_id.length;
+		char *hex = tt_arena_alloc(&profile->text, 2 * length + 1);
+		if (!hex)
+			return false;
+		*hex = '\0';
+		for (size_t at = 0; at < length; at++)
+			(void)snprintf(hex + 2 * at, 3, "%02x", module->build_id.bytes[at]);
+		modules[info->module_count++] =
+			(struct tt_module_info){tt_profile_text(profile, module->path), hex};
+	}
+	return true;
+}
+
+static bool count_samples(struct tt_profile *profile, struct tt_profile_info *info)
+{
+	struct tt_event_info *events =
+		tt_arena_alloc(&profile->text, profile->events.count * sizeof(*events));
+	if (!events)
+		return false;
+	info->events = events;
+	tt_vector_each(event, &profile->events)
+		events[info->event_count++] =
+			(struct tt_event_info){.name = tt_profile_text(profile, event->name),
+					       .unit = tt_profile_text(profile, event->unit),
+					       .period = event->period,
+					       .millihertz = event->millihertz,
+					       .user_only = event->user_only};
+	struct tt_sample_decoder decoder = tt_sample_decoder_start(profile);
+	for (const struct tt_sample_entry *sample = &decoder.sample; tt_sample_decode(&decoder);) {
+		struct tt_event_info *event = &events[sample->event];
+		event->samples++;
+		event->weight += sample->weight;
+		if (sample->kernel) {
+			event->kernel_samples++;
+			event->kernel_weight += sample->weight;
+		}
+		info->stacks[sample->quality]++;
+	}
+	for (size_t i = 0; i < info->event_count; i++)
+		info->samples += events[i].samples;
+	return true;
+}
+
+static struct tt_profile_info *summarise(struct tt_profile *profile)
+{
+	const struct tt_origin *origin = &profile->origin;
+	const struct tt_outcome *outcome = &profile->outcome;
+	struct tt_profile_info *info = tt_arena_alloc(&profile->text, sizeof(*info));
+	if (!info)
+		return NULL;
+	*info = (struct tt_profile_info){
+		.command = texts_of(profile, origin->command.items, origin->command.count),
+		.command_count = origin->command.count,
+		.host = tt_profile_text(profile, origin->host),
+		.kernel_release = tt_profile_text(profile, origin->kernel_release),
+		.architecture = tt_profile_text(profile, origin->architecture),
+		.processor = tt_profile_text(profile, origin->processor),
+		.recorder_version = tt_profile_text(profile, origin->recorder_version),
+		.cpu_count = origin->cpu_count,
+		.stack_copy = origin->stack_copy,
+		.wall_start = origin->wall_start,
+		.finished = profile->finished,
+		.duration = outcome->duration,
+		.lost = outcome->lost,
+		.throttled = outcome->throttled,
+		.ended = outcome->ended,
+		.wait_status = outcome->wait_status,
+		.user_time = outcome->user_time,
+		.system_time = outcome->system_time,
+		.process_count = profile->processes.count,
+		.thread_count = profile->threads.count,
+		.warnings = texts_of(profile, profile->warnings.items, profile->warnings.count),
+		.warning_count = profile->warnings.count,
+	};
+	bool whole = info->command && info->warnings && list_modules(profile, info) &&
+		     count_samples(profile, info);
+	return whole ? info : NULL;
+}
+
+const struct tt_profile_info *tt_profile_info(const struct tt_profile *profile)
+{
+	/* tt_profile_open has done this already, so its callers may share a profile. */
+	if (!profile->info)
+		((struct tt_profile *)profile)->info = summarise((struct tt_profile *)profile);
+	return profile->info;
+}

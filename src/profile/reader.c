@@ -1,0 +1,197 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "profile/columns.h"
+#include "profile/file.h"
+#include "profile/mend.h"
+
+/* A file may expand to this much, in unpacked chunks and table items together. */
+#define EXPANSION_BASE (128 * TT_MIB)
+#define EXPANSION_FACTOR 512
+/* Leaves every table room for what mending and naming add. */
+#define ITEM_LIMIT (UINT64_C(1) << 31)
+
+struct reader {
+	const char *path;
+	struct tt_profile *profile;
+	struct tt_chunk_scanner scanner;
+	ZSTD_DCtx *decompressor;
+	tt_bytes buffer;
+	uint64_t allowance;	  /* Bytes that the file may still expand by. */
+	uint64_t samples_written; /* As far as the good chunks tell. */
+	uint64_t samples_passed;  /* The number after the last sample that was taken. */
+};
+
+static struct tt_error *past_limit(const struct reader *reader, const char *what, uint64_t limit)
+{
+	return tt_error_remedied(tt_errorf(TT_ERR_LIMIT, "%s passes the limit of %" PRIu64 " %s",
+					   reader->path, limit, what),
+				 "record it again; `ticktally record` keeps within the limit");
+}
+
+static struct tt_error *spend(struct reader *reader, uint64_t bytes)
+{
+	if (bytes > reader->allowance)
+		return past_limit(reader, "times its own size when unpacked", EXPANSION_FACTOR);
+	reader->allowance -= bytes;
+	return NULL;
+}
+
+static struct tt_error *read_items(struct reader *reader, const struct tt_table *table,
+				   struct tt_run run, struct tt_cursor *contents)
+{
+	struct tt_profile *profile = reader->profile;
+	if (run.count > TT_RUN_LIMIT)
+		return past_limit(reader, "items in a chunk", TT_RUN_LIMIT);
+	if (run.first > ITEM_LIMIT - run.count)
+		return past_limit(reader, "items in a table", ITEM_LIMIT);
+	size_t end = run.first + run.count;
+	if (!run.count || run.count > tt_cursor_left(contents) || run.first < table->built_in ||
+	    (table->life == TT_TABLE_SINGLE && end > 1)) {
+		tt_cursor_fail(contents);
+		return NULL;
+	}
+	size_t count = tt_table_items(table, profile).count;
+	TT_TRY(spend(reader, (TT_MAX(end, count) - count) * table->item_size));
+	TT_TRY_ALLOC(tt_table_extend(table, profile, run.first, end));
+	TT_TRY_ALLOC(tt_columns_decode(table, profile, run, contents));
+	uint8_t *items = tt_table_items(table, profile).bytes;
+	for (size_t i = run.first; contents->failed && table->placeholder && i < end; i++)
+		memcpy(items + i * table->item_size, table->placeholder, table->item_size);
+	return NULL;
+}
+
+static struct tt_error *read_samples(struct reader *reader, struct tt_run run,
+				     struct tt_cursor *contents)
+{
+	size_t size = tt_cursor_left(contents);
+	/* A chunk that a bad copy has repeated must not count twice. */
+	if (!size || run.count > size || run.first < reader->samples_passed ||
+	    run.first > UINT64_MAX - run.count) {
+		tt_cursor_fail(contents);
+		return NULL;
+	}
+	reader->samples_passed = run.first + run.count;
+	reader->samples_written = TT_MAX(reader->samples_written, reader->samples_passed);
+	TT_TRY_ALLOC(tt_sample_block_add(reader->profile, contents->at, size, run.count));
+	return NULL;
+}
+
+/* If the contents are malformed, the cursor fails. */
+static struct tt_error *read_contents(struct reader *reader, uint32_t kind,
+				      struct tt_cursor *contents)
+{
+	struct tt_run run;
+	run.first = tt_cursor_uleb(contents);
+	run.count = tt_cursor_uleb(contents);
+	if (contents->failed)
+		return NULL;
+	if (kind == TT_CHUNK_SAMPLES)
+		return read_samples(reader, run, contents);
+	if (kind != TT_CHUNK_END)
+		return read_items(reader, tt_table_of_kind(kind), run, contents);
+	reader->samples_written = TT_MAX(reader->samples_written, run.first);
+	reader->profile->finished = true;
+	return NULL;
+}
+
+static struct tt_error *read_chunk(struct reader *reader, const struct tt_chunk *chunk)
+{
+	if (chunk->kind != TT_CHUNK_SAMPLES && chunk->kind != TT_CHUNK_END &&
+	    !tt_table_of_kind(chunk->kind))
+		return NULL;
+	if (chunk->size > TT_CHUNK_LIMIT)
+		return past_limit(reader, "bytes in a chunk", TT_CHUNK_LIMIT);
+	TT_TRY(spend(reader, chunk->size));
+	TT_TRY_ALLOC(tt_vector_reserve(&reader->buffer, chunk->size));
+	struct tt_cursor contents =
+		tt_chunk_unpack(reader->decompressor, chunk, reader->buffer.items);
+	TT_TRY(read_contents(reader, chunk->kind, &contents));
+	if (contents.failed) {
+		reader->scanner.damaged += TT_CHUNK_HEADER_SIZE + tt_cursor_left(&chunk->stored);
+		reader->scanner.damaged_places++;
+	}
+	return NULL;
+}
+
+static struct tt_error *read_chunks(struct reader *reader, const struct tt_profile_opts *opts)
+{
+	struct tt_cursor *rest = &reader->scanner.rest;
+	size_t size = tt_cursor_left(rest);
+	struct tt_chunk chunk;
+	while (!reader->profile->finished && tt_chunk_scan(&reader->scanner, &chunk)) {
+		TT_TRY(read_chunk(reader, &chunk));
+		if (opts->progress)
+			opts->progress(opts->progress_context, "reading",
+				       size - tt_cursor_left(rest), size);
+	}
+	return NULL;
+}
+
+static bool warn_of_damage(const struct reader *reader, const struct tt_mending *mending,
+			   size_t file_size)
+{
+	const struct tt_chunk_scanner *scanner = &reader->scanner;
+	uint64_t written = TT_MAX(reader->samples_written, mending->samples);
+	uint64_t lost = written - mending->samples;
+	if (!scanner->damaged && !lost && !mending->changed)
+		return true;
+	char where[128] = "parts of it are missing";
+	if (scanner->damaged)
+		(void)snprintf(where, sizeof(where),
+			       "%zu of its %zu bytes, in %zu %s, are unreadable", scanner->damaged,
+			       file_size, scanner->damaged_places,
+			       scanner->damaged_places == 1 ? "place" : "places");
+	return tt_profile_warn(
+		reader->profile,
+		"the file is damaged: %s; %" PRIu64 " of %" PRIu64 " samples are lost%s", where,
+		lost, written, mending->changed ? ", and some stacks or names are incomplete" : "");
+}
+
+static bool warn_of_ending(const struct reader *reader)
+{
+	struct tt_profile *profile = reader->profile;
+	size_t extra = tt_cursor_left(&reader->scanner.rest);
+	if (profile->finished)
+		return !extra ||
+		       tt_profile_warn(profile, "%zu bytes after the recording's end were ignored",
+				       extra);
+	double seconds = (double)profile->outcome.duration / (double)TT_SECOND;
+	if (reader->scanner.tail)
+		return tt_profile_warn(
+			profile,
+			"the file is cut short: its last %zu bytes are unreadable, and anything recorded after %.1f s is missing",
+			reader->scanner.tail, seconds);
+	return tt_profile_warn(
+		profile,
+		"the recording is not finished (its recorder was killed or still runs, or the file was cut): anything after %.1f s is missing",
+		seconds);
+}
+
+struct tt_error *tt_profile_read(const char *path, struct tt_cursor bytes,
+				 const struct tt_profile_opts *opts, struct tt_profile **out)
+{
+	struct tt_profile_opts options;
+	TT_TRY(tt_opts_copy(&options, sizeof(options), opts));
+	TT_CLEANUP(tt_profile_closep) struct tt_profile *profile = tt_profile_new();
+	TT_TRY_ALLOC(profile);
+	size_t size = tt_cursor_left(&bytes);
+	struct reader reader = {.path = path,
+				.profile = profile,
+				.allowance = EXPANSION_BASE + (uint64_t)size * EXPANSION_FACTOR};
+	TT_TRY(tt_chunk_scan_start(path, bytes, &reader.scanner));
+
+	reader.decompressor = ZSTD_createDCtx();
+	TT_TRY_ALLOC(reader.decompressor);
+	struct tt_error *error = read_chunks(&reader, &options);
+	ZSTD_freeDCtx(reader.decompressor);
+	free(reader.buffer.items);
+	TT_TRY(error);
+
+	struct tt_mending mending;
+	TT_TRY(tt_profile_mend(path, profile, &mending));
+	profile->named = !mending.unnamed_frames;
+	TT_TRY_ALLOC(warn_of_damage(&reader, &mending, size) && warn_of_ending(&reader));
+	*out = TT_TAKE(profile);
+	return NULL;
+}

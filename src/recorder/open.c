@@ -1,0 +1,105 @@
+/* From a path to a named profile. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "profile/file.h"
+#include "symbol/naming.h"
+
+#define READ_SIZE (64 * TT_KIB)
+
+typedef TT_VECTOR(uint8_t) file_bytes;
+
+static struct tt_error *cannot_open(const char *path, int number)
+{
+	struct tt_error *error = tt_error_system(number, "cannot open %s", path);
+	if (number == ENOENT && strcmp(path, TT_DEFAULT_PROFILE) == 0)
+		return tt_error_remedied(
+			error, "make one with `ticktally record -- COMMAND`, or name another file");
+	if (number == EACCES)
+		return tt_error_remedied(
+			error, "a recording is private: read it as its owner, or ask for a copy");
+	return error;
+}
+
+/* Reads until `bytes` holds at least `wanted`, or the file ends. */
+static struct tt_error *read_until(int fd, const char *name, size_t wanted, file_bytes *bytes)
+{
+	while (bytes->count < wanted) {
+		if (bytes->count == bytes->capacity)
+			TT_TRY_ALLOC(tt_vector_reserve(bytes, bytes->count + READ_SIZE));
+		ssize_t got = read(fd, bytes->items + bytes->count, bytes->capacity - bytes->count);
+		if (got == 0)
+			break;
+		if (got < 0 && errno != EINTR)
+			return tt_error_system(errno, "cannot read %s", name);
+		bytes->count += (size_t)TT_MAX(got, 0);
+	}
+	return NULL;
+}
+
+static struct tt_error *read_profile(int fd, const char *name, const struct tt_profile_opts *opts,
+				     struct tt_profile **out)
+{
+	if (isatty(fd))
+		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "%s is a terminal", name),
+					 "name a recording, or pipe one in");
+	TT_AUTO_FREE file_bytes bytes = {0};
+	TT_TRY(read_until(fd, name, TT_TALLY_PROBE_SIZE, &bytes));
+	/* Anything else is refused on its first bytes, however long it is. */
+	if (tt_is_tally(tt_cursor_over(bytes.items, bytes.count))) {
+		struct stat status;
+		if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+			TT_TRY_ALLOC(tt_vector_reserve(&bytes, (size_t)status.st_size + 1));
+		TT_TRY(read_until(fd, name, SIZE_MAX, &bytes));
+	}
+	return tt_profile_read(name, tt_cursor_over(bytes.items, bytes.count), opts, out);
+}
+
+/* Names that the file still holds are kept, since their binaries may be gone. */
+static struct tt_error *name_the_rest(struct tt_profile *profile,
+				      const struct tt_profile_opts *opts)
+{
+	TT_TRY_ALLOC(tt_profile_index_names(profile));
+	TT_AUTO_FREE __typeof__(profile->frames) unnamed = {0};
+	tt_vector_each(frame, &profile->frames)
+		if (!frame->location_count)
+			TT_TRY_ALLOC(tt_vector_push(&unnamed, *frame));
+
+	__auto_type all = profile->frames;
+	profile->frames = unnamed;
+	struct tt_naming naming = {.progress = opts->progress,
+				   .progress_context = opts->progress_context};
+	struct tt_error *error = tt_name_frames(profile, &naming);
+	unnamed = profile->frames;
+	profile->frames = all;
+	TT_TRY(error);
+
+	size_t next = 0;
+	tt_vector_each(frame, &profile->frames)
+		if (!frame->location_count && next < unnamed.count)
+			*frame = unnamed.items[next++];
+	profile->named = true;
+	return NULL;
+}
+
+struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts *opts,
+				 struct tt_profile **out)
+{
+	struct tt_profile_opts options;
+	TT_TRY(tt_opts_copy(&options, sizeof(options), opts));
+	/* Opening /dev/stdin fails when it is a socket, or another user's pipe. */
+	bool is_input = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0;
+	TT_AUTO_CLOSE int fd = is_input ? -1 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	if (!is_input && fd < 0)
+		return cannot_open(path, errno);
+
+	TT_CLEANUP(tt_profile_closep) struct tt_profile *profile = NULL;
+	TT_TRY(read_profile(is_input ? STDIN_FILENO : fd, is_input ? "standard input" : path, opts,
+			    &profile));
+	if (!profile->named)
+		TT_TRY(name_the_rest(profile, &options));
+	TT_TRY_ALLOC(tt_profile_info(profile));
+	*out = TT_TAKE(profile);
+	return NULL;
+}
