@@ -10,7 +10,7 @@ from .process import CPUS, ROOT
 from .profilers import Aim, Profiler, profilers
 from .session import Job, JobOutcome, Session
 from .stacks import has_wrong_caller, letters, percent, reaches_first_frame
-from .table import Row, Table, Target
+from .table import OURS, Row, Table, Target
 
 DEFAULT_RATE = 999
 HIGH_RATE = 10_000
@@ -21,15 +21,21 @@ def figures(session: Session, measure: Callable[[Profiler], float]) -> dict[str,
     return {profiler.name: measure(profiler) for profiler in profilers(session)}
 
 
-def medians(session: Session, runs: int, measure: Callable[[Profiler], float]) -> dict[str, float]:
-    """The profilers take turns, so that a drift in the machine's speed touches all alike."""
-    rounds = [figures(session, measure) for _ in range(1 if session.quick else runs)]
-    return {name: median(each[name] for each in rounds) for name in rounds[0]}
+def medians(session: Session, label: str, target: Target, runs: int,
+            measure: Callable[[Profiler, int], float]) -> Row:
+    """The profilers take turns, so that a drift in the machine's speed touches all alike.
+    A peer that the target does not name runs only once."""
+    results: dict[str, list[float]] = {}
+    for run in range(1 if session.quick else runs):
+        for profiler in profilers(session):
+            if run == 0 or profiler.name in (OURS, target.peer):
+                results.setdefault(profiler.name, []).append(measure(profiler, run))
+    return Row(label, {name: median(values) for name, values in results.items()}, target)
 
 
 def by_workload(session: Session, target: Target,
-                measure: Callable[[Profiler, str], float], runs: int = 1) -> list[Row]:
-    return [Row(name, medians(session, runs, lambda profiler: measure(profiler, name)), target)
+                measure: Callable[[Profiler, str], float]) -> list[Row]:
+    return [Row(name, figures(session, lambda profiler: measure(profiler, name)), target)
             for name in session.workloads]
 
 
@@ -39,13 +45,15 @@ def record(profiler: Profiler, aim: Aim, rate: int, job: Job) -> JobOutcome:
     return profiler.session.run_job(profiler.recorder(aim, rate), job)
 
 
-def stacks(session: Session) -> Table:
-    def measure(profiler: Profiler, workload: str) -> float:
-        record(profiler, Aim.WHOLE_STACKS, DEFAULT_RATE, Job((workload,)))
-        return percent(profiler.stacks(), reaches_first_frame)
+@functools.cache
+def whole_stacks(profiler: Profiler, workload: str) -> tuple[float, JobOutcome]:
+    outcome = record(profiler, Aim.WHOLE_STACKS, DEFAULT_RATE, Job((workload,)))
+    return percent(profiler.stacks(), reaches_first_frame), outcome
 
-    return Table("Stacks that reach the thread's first frame, %", 2,
-                 by_workload(session, Target("at least", 99), measure))
+
+def stacks(session: Session) -> Table:
+    return Table("Stacks that reach the thread's first frame, %", 2, by_workload(
+        session, Target("at least", 99), lambda *run: whole_stacks(*run)[0]))
 
 
 def callers(session: Session) -> Table:
@@ -110,20 +118,23 @@ def lost(session: Session) -> Table:
 
 
 def slowdown(session: Session) -> Table:
-    def measure(profiler: Profiler, workload: str) -> float:
-        outcome = record(profiler, Aim.WHOLE_STACKS, DEFAULT_RATE, Job((workload,)))
-        return outcome.program_wall / session.alone(workload).program_wall
+    def row(workload: str) -> Row:
+        def measure(profiler: Profiler, run: int) -> float:
+            outcome = (record(profiler, Aim.WHOLE_STACKS, DEFAULT_RATE, Job((workload,))) if run
+                       else whole_stacks(profiler, workload)[1])
+            return outcome.program_wall / session.alone(workload).program_wall
+        return medians(session, workload, Target("at most", 1, "perf"), 3, measure)
 
     return Table("The program's wall time at 999 Hz, relative to a run alone", 3,
-                 by_workload(session, Target("at most", 1, "perf"), measure, runs=3))
+                 [row(name) for name in session.workloads])
 
 
 def startup(session: Session) -> Table:
-    def measure(profiler: Profiler) -> float:
+    def measure(profiler: Profiler, run: int) -> float:
         return 1000 * session.run(*profiler.recorder(Aim.LOW_COST, DEFAULT_RATE), "true").wall
 
     return Table("Wall time to record a program that does nothing, ms", 1,
-                 [Row("true", medians(session, 15, measure), Target("at most", 0.1, "samply"))])
+                 [medians(session, "true", Target("at most", 0.1, "samply"), 15, measure)])
 
 
 def latency(session: Session) -> Table:
