@@ -72,7 +72,9 @@ static bool unpack(struct tt_unpacked *out, uint32_t packing, struct tt_cursor p
 		return false;
 	if (packing == TT_PACKING_ZSTD)
 		return unpack_zstd(out, packed);
-	/* Each call starts over, so a second one does it all. */
+	/* Each call starts over, so the first goes a little further than asked, and a second one
+	 * does it all. */
+	wanted = TT_MIN(wanted + size / 16, size);
 	return packing == TT_PACKING_ZLIB && unpack_zlib(out, packed, out->ready ? size : wanted);
 }
 

@@ -83,3 +83,12 @@ void tt_names_trouble(struct tt_module_names *names, const char *loss, struct tt
 	names->trouble = error;
 	names->loss = loss;
 }
+
+void tt_names_note_damage(struct tt_module_names *names, const struct tt_elf *elf)
+{
+	if (elf && elf->damaged)
+		tt_names_trouble(
+			names, "may lack names or lines",
+			tt_error_remedied(tt_errorf(TT_ERR_MALFORMED, "%s is damaged", elf->path),
+					  "rebuild or reinstall it"));
+}

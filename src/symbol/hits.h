@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/map.h"
-#include "base/vector.h"
+#include "object/elf.h"
 
 #define TT_PLT_SUFFIX "@plt"
 /* As a hit's unit: the linker made this code, so no debug information is searched for it. */
@@ -100,3 +100,5 @@ char *tt_names_copy(struct tt_module_names *names, const char *text);
 char *tt_names_format(struct tt_module_names *names, const char *format, ...) TT_PRINTF(2);
 /* Takes over `error`, which may be NULL. The first trouble is the one that gets reported. */
 void tt_names_trouble(struct tt_module_names *names, const char *loss, struct tt_error *error);
+/* Makes it the trouble if a part of `elf`, which may be NULL, could not be read. */
+void tt_names_note_damage(struct tt_module_names *names, const struct tt_elf *elf);

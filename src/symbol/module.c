@@ -5,6 +5,7 @@
 
 #include "object/debug_file.h"
 #include "object/kallsyms.h"
+#include "symbol/dwarf/sweep.h"
 #include "symbol/plt.h"
 #include "symbol/routines.h"
 #include "symbol/runtime.h"
@@ -52,15 +53,6 @@ static bool has_dwarf(const struct tt_elf *elf)
 	return info && info->type != SHT_NOBITS;
 }
 
-static void note_damage(struct tt_module_names *names, const struct tt_elf *elf)
-{
-	if (elf && elf->damaged)
-		tt_names_trouble(
-			names, "may lack names or lines",
-			tt_error_remedied(tt_errorf(TT_ERR_MALFORMED, "%s is damaged", elf->path),
-					  "rebuild or reinstall it"));
-}
-
 static void name_from_image(struct tt_module_names *names, struct tt_elf *binary, const char *label)
 {
 	struct tt_symbol_tables tables = {tt_symbol_table(binary, SHT_DYNSYM),
@@ -77,10 +69,15 @@ static void name_from_image(struct tt_module_names *names, struct tt_elf *binary
 	tt_sweep_symbols(&tables, names->hits, false);
 	tt_name_plt_stubs(names, binary, &tables);
 	tt_settle_uncovered(names, binary, &tables);
-	/*DWARF*/
+	struct tt_dwarf dwarf = {0};
+	if (has_dwarf(binary) || has_dwarf(debug)) {
+		tt_dwarf_init(&dwarf, names, has_dwarf(binary) ? binary : debug, "");
+		tt_sweep_dwarf(&dwarf, binary);
+	}
 	tt_settle_routines(names, label, false);
-	note_damage(names, binary);
-	note_damage(names, debug);
+	tt_dwarf_free(&dwarf);
+	tt_names_note_damage(names, binary);
+	tt_names_note_damage(names, debug);
 }
 
 /* For hits whose function's start cannot be known. */
@@ -107,7 +104,7 @@ static void name_file(struct tt_module_names *names, const struct tt_module *mod
 		convert_offsets(names, binary);
 		loaded = names->hits.count;
 		binary->damaged |= loaded < all.count;
-		note_damage(names, binary);
+		tt_names_note_damage(names, binary);
 	}
 	if (loaded) {
 		tt_hits_sort(names->hits);
