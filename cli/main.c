@@ -13,6 +13,7 @@
 /* In the order that help lists them. X(NAME) stands for NAME_command, defined in NAME.c. */
 /* clang-format off */
 #define COMMANDS(X) \
+	X(record) \
 	X(help)
 /* clang-format on */
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # The order of docs/architecture.md.
-LAYERS = ["base", "arch", "kernel", "event", "count", "self", "source", "object", "process",
-          "unwind", "profile", "symbol", "recorder", "analysis", "export"]
+LAYERS = ["base", "arch", "kernel", "event", "count", "self", "source", "object", "profile",
+          "process", "unwind", "symbol", "recorder", "analysis", "export"]
 # These hold libticktally's state, so the profile library must go through its public calls.
 PRIVATE_TO_LIBTICKTALLY = ["count", "self"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

@@ -1,0 +1,50 @@
+/* libticktally-profile: recording a program. */
+#ifndef TICKTALLY_RECORD_H
+#define TICKTALLY_RECORD_H
+
+#include <ticktally/profile.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct tt_recorder;
+
+enum tt_record_flags {
+	/* The calling thread stands in for the command until the recorder is closed: signals that
+	 * would end it go to the command instead, and it may raise its limit on open files and ask
+	 * to be scheduled promptly. For programs whose only job is to record. */
+	TT_RECORD_STAND_IN = 1,
+};
+
+/* Zero selects each default. */
+struct tt_record_opts {
+	size_t size;	     /* sizeof(struct tt_record_opts) */
+	const char *output;  /* "profile.tally" */
+	const char *events;  /* "cpu-clock" */
+	double frequency;    /* Samples for each second of CPU time: 999. */
+	uint64_t period;     /* Events for each sample, instead of a frequency. */
+	uint64_t duration;   /* Nanoseconds after which to stop sampling: when the command ends. */
+	uint32_t stack_copy; /* Bytes of stack that the kernel copies: chosen from the rate. */
+	uint32_t flags;
+	tt_progress_fn *progress;
+	void *progress_context;
+};
+
+/* Starts a command, found on PATH, with all its threads and children under observation. `argv`
+ * ends with NULL. If this fails, nothing has run and no file has been replaced. */
+TT_API struct tt_error *tt_recorder_launch(char *const argv[], const struct tt_record_opts *opts,
+					   struct tt_recorder **out);
+/* Samples until the command ends or the duration is over, and finishes the file. After a failure
+ * the command runs on, and what was written still opens. */
+TT_API struct tt_error *tt_recorder_run(struct tt_recorder *recorder);
+TT_API bool tt_recorder_command_runs(const struct tt_recorder *recorder);
+/* Waits for the command's end, and returns its status as waitpid gives it. */
+TT_API int tt_recorder_wait(struct tt_recorder *recorder);
+/* Accepts NULL. A command that has not ended is left running. */
+TT_API void tt_recorder_close(struct tt_recorder *recorder);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,19 @@
+/* perf_event_open, and why the kernel refused it. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* A close-on-exec descriptor, or -1 with errno. */
+int tt_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group);
+
+/* Explains the errno `number` that tt_perf_open gave for the event called `name`. */
+struct tt_error *tt_perf_refusal(int number, const struct perf_event_attr *attr, pid_t pid,
+				 const char *name);
+
+/* kernel.perf_event_paranoid */
+int tt_perf_paranoid_level(void);
+/* Whether this process has a capability, such as CAP_IPC_LOCK, where the kernel asks for it. */
+bool tt_has_capability(int capability);

@@ -1,0 +1,20 @@
+/* The executable mappings of one process, as they are now. */
+#pragma once
+
+#include "base/vector.h"
+
+struct tt_mapping {
+	uint64_t start, end;
+	uint64_t bias; /* An address less this is its place in the binary. */
+	uint32_t binary;
+};
+
+struct tt_space {
+	TT_VECTOR(struct tt_mapping) mappings; /* Sorted, and without overlaps. */
+	/* Changes whenever an address that meant one thing comes to mean another. */
+	uint64_t generation;
+};
+
+/* Replaces whatever it overlaps. */
+TT_MUST_CHECK bool tt_space_map(struct tt_space *space, struct tt_mapping mapping);
+const struct tt_mapping *tt_space_find(const struct tt_space *space, uint64_t address);

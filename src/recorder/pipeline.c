@@ -1,0 +1,148 @@
+#include "recorder/pipeline.h"
+
+#include "symbol/naming.h"
+
+void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile)
+{
+	*pipeline =
+		(struct tt_pipeline){.profile = profile, .tasks = tt_tasks_new(tt_unwinder_forget)};
+	tt_unwinder_start(&pipeline->unwinder, &pipeline->tasks, profile);
+}
+
+void tt_pipeline_free(struct tt_pipeline *pipeline)
+{
+	tt_vector_each(sample, &pipeline->waiting)
+		tt_depths_release(sample->stack.depths);
+	tt_tasks_free(&pipeline->tasks);
+	tt_unwinder_free(&pipeline->unwinder);
+	tt_vector_free(&pipeline->waiting);
+	tt_vector_free(&pipeline->encoder.entries);
+	tt_vector_free(&pipeline->renamed_threads);
+}
+
+/* Only threads that were sampled get into the profile. */
+static struct tt_error *enter_thread(struct tt_profile *profile, struct tt_thread *thread)
+{
+	struct tt_process *process = thread->process;
+	if (process->entry == TT_NONE) {
+		struct tt_process_entry entry = {.pid = process->pid,
+						 .name = tt_profile_string(profile, process->name)};
+		TT_TRY_ALLOC(entry.name != TT_NONE && tt_vector_push(&profile->processes, entry));
+		process->entry = (uint32_t)profile->processes.count - 1;
+	}
+	struct tt_thread_entry entry = {.process = process->entry,
+					.tid = thread->tid,
+					.name = tt_profile_string(profile, thread->name)};
+	TT_TRY_ALLOC(entry.name != TT_NONE && tt_vector_push(&profile->threads, entry));
+	thread->entry = (uint32_t)profile->threads.count - 1;
+	return NULL;
+}
+
+static struct tt_error *encode(struct tt_pipeline *pipeline, struct tt_waiting_sample *sample)
+{
+	TT_TRY(tt_unwinder_settle(&pipeline->unwinder, &sample->stack, sample->time));
+	uint64_t start = pipeline->profile->origin.clock_start;
+	struct tt_sample_entry entry = {
+		.time = TT_MAX(sample->time, start) - start,
+		.weight = sample->weight,
+		.stack = sample->stack.node,
+		.thread = sample->thread,
+		.event = sample->event,
+		.cpu = sample->cpu,
+		.own_frames =
+			sample->stack.quality == TT_STACK_INFERRED ? sample->stack.own_frames : 0,
+		.quality = sample->stack.quality,
+		.kernel = sample->kernel,
+	};
+	TT_TRY_ALLOC(tt_sample_encode(&pipeline->encoder, &entry, NULL, 0));
+	return NULL;
+}
+
+static struct tt_error *take_sample(struct tt_pipeline *pipeline, const struct tt_record *record)
+{
+	struct tt_thread *thread = tt_tasks_thread(&pipeline->tasks, record->pid, record->tid);
+	TT_TRY_ALLOC(thread && tt_vector_reserve(&pipeline->waiting, pipeline->waiting.count + 1));
+	if (thread->entry == TT_NONE)
+		TT_TRY(enter_thread(pipeline->profile, thread));
+	struct tt_waiting_sample *sample = &pipeline->waiting.items[pipeline->waiting.count];
+	*sample = (struct tt_waiting_sample){.time = record->time,
+					     .weight = record->sample.period,
+					     .thread = thread->entry,
+					     .event = record->sample.event,
+					     .cpu = record->sample.cpu,
+					     .kernel = record->sample.kernel};
+	TT_TRY(tt_unwind(&pipeline->unwinder, thread, record, &sample->stack));
+	if (!pipeline->waiting.count && !sample->stack.depths)
+		return encode(pipeline, sample);
+	pipeline->waiting.count++;
+	return NULL;
+}
+
+static struct tt_error *take_name(struct tt_pipeline *pipeline, const struct tt_record *record)
+{
+	TT_TRY(tt_tasks_apply(&pipeline->tasks, record));
+	struct tt_thread *thread = tt_tasks_thread(&pipeline->tasks, record->pid, record->tid);
+	if (!thread || thread->entry == TT_NONE)
+		return NULL;
+	tt_string name = tt_profile_string(pipeline->profile, thread->name);
+	TT_TRY_ALLOC(name != TT_NONE && tt_vector_push(&pipeline->renamed_threads, thread->entry));
+	pipeline->profile->threads.items[thread->entry].name = name;
+	return NULL;
+}
+
+static struct tt_error *take(void *context, const struct tt_record *record)
+{
+	struct tt_pipeline *pipeline = context;
+	switch (record->kind) {
+	case TT_RECORD_SAMPLE:
+		return take_sample(pipeline, record);
+	case TT_RECORD_NAME:
+		return take_name(pipeline, record);
+	case TT_RECORD_LOST:
+		pipeline->profile->outcome.lost += record->lost;
+		return NULL;
+	case TT_RECORD_THROTTLE:
+		pipeline->profile->outcome.throttled++;
+		return NULL;
+	default:
+		return tt_tasks_apply(&pipeline->tasks, record);
+	}
+}
+
+struct tt_sink tt_pipeline_sink(struct tt_pipeline *pipeline)
+{
+	return (struct tt_sink){take, pipeline};
+}
+
+struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now)
+{
+	struct tt_waiting_sample *samples = pipeline->waiting.items;
+	size_t done = 0;
+	while (done < pipeline->waiting.count &&
+	       (!samples[done].stack.depths || samples[done].time + TT_SETTLING_TIME <= now))
+		TT_TRY(encode(pipeline, &samples[done++]));
+	pipeline->waiting.count -= done;
+	if (done)
+		memmove(samples, samples + done, pipeline->waiting.count * sizeof(*samples));
+	TT_TRY_ALLOC(tt_sample_encoder_store(&pipeline->encoder, pipeline->profile));
+	return NULL;
+}
+
+struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *progress,
+				  void *progress_context)
+{
+	struct tt_profile *profile = pipeline->profile;
+	const struct tt_tree *tree = &pipeline->unwinder.tree;
+	TT_AUTO_VECTOR(struct tt_elf *) images = {0};
+	TT_TRY_ALLOC(tt_vector_extend(&images, profile->modules.count));
+	tt_binaries_check(&pipeline->tasks.binaries);
+	for (size_t binary = 0; binary < tree->modules.count; binary++) {
+		const struct tt_hold *hold = &pipeline->tasks.binaries.all.items[binary].hold;
+		if (tree->modules.items[binary] && !hold->spoiled)
+			images.items[tree->modules.items[binary]] = hold->elf;
+	}
+	return tt_name_frames(profile, &(struct tt_naming){.images = images.items,
+							   .image_count = images.count,
+							   .progress = progress,
+							   .progress_context = progress_context});
+}

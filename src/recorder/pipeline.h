@@ -1,0 +1,33 @@
+/* Builds a profile from any source's records. */
+#pragma once
+
+#include "profile/samples.h"
+#include "unwind/unwinder.h"
+
+struct tt_waiting_sample {
+	uint64_t time, weight;
+	uint32_t thread, event, cpu;
+	bool kernel;
+	struct tt_unwound stack;
+};
+
+struct tt_pipeline {
+	struct tt_profile *profile;
+	struct tt_tasks tasks;
+	struct tt_unwinder unwinder;
+	/* A sample behind one whose stack is not settled waits too, to keep the order. */
+	TT_VECTOR(struct tt_waiting_sample) waiting;
+	struct tt_sample_encoder encoder;
+	TT_VECTOR(uint32_t) renamed_threads; /* For the writer to take. */
+};
+
+/* The profile has its events and its origin, and stays the caller's. */
+void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile);
+void tt_pipeline_free(struct tt_pipeline *pipeline);
+struct tt_sink tt_pipeline_sink(struct tt_pipeline *pipeline);
+/* Moves into the profile the samples that need not wait beyond `now`. UINT64_MAX ends all waiting.
+ */
+struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now);
+/* Names the frames, from the binaries as they were when they ran. */
+struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *progress,
+				  void *progress_context);

@@ -1,0 +1,154 @@
+#include "source/live.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <time.h>
+
+#include "kernel/files.h"
+#include "source/perf_record.h"
+
+static struct perf_event_attr sampling_attr(const struct tt_live_request *request)
+{
+	struct perf_event_attr attr = request->event;
+	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
+			   PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr.sample_regs_user = request->register_mask;
+	attr.read_format = PERF_FORMAT_LOST;
+	attr.disabled = attr.enable_on_exec = attr.inherit = 1;
+	attr.mmap = attr.mmap2 = attr.build_id = attr.comm = attr.comm_exec = attr.task = 1;
+	attr.sample_id_all = attr.watermark = attr.use_clockid = 1;
+	attr.exclude_callchain_user = 1;
+	attr.clockid = CLOCK_MONOTONIC;
+	return attr;
+}
+
+/* Gives up one thing that the kernel may have objected to. False when nothing is left. */
+static bool ask_for_less(struct perf_event_attr *attr, int failure)
+{
+	if (failure == EACCES && !attr->exclude_kernel && !attr->exclude_user) {
+		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
+		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
+	} else if (failure == EINVAL && attr->read_format) {
+		attr->read_format = 0; /* Before Linux 6.0. */
+	} else if (failure == EINVAL && attr->build_id) {
+		attr->build_id = 0; /* Before Linux 5.12. */
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static struct tt_error *open_events(struct tt_live *live, const struct tt_live_request *request,
+				    const tt_cpu_list *cpus)
+{
+	live->attr.sample_stack_user = live->sizes.stack_copy;
+	live->attr.wakeup_watermark = live->sizes.watermark;
+	TT_TRY_ALLOC(tt_vector_reserve(&live->cpus, cpus->count));
+	tt_vector_each(cpu, cpus) {
+		int fd;
+		while ((fd = tt_perf_open(&live->attr, request->pid, *cpu, -1)) < 0)
+			if (live->cpus.count || !ask_for_less(&live->attr, errno))
+				return tt_perf_refusal(errno, &live->attr, request->pid,
+						       request->event_name);
+		live->cpus.items[live->cpus.count++] = (struct tt_live_cpu){.fd = fd};
+	}
+	return NULL;
+}
+
+static int map_rings(struct tt_live *live)
+{
+	tt_vector_each(cpu, &live->cpus)
+		if (!tt_ring_map(&cpu->ring, cpu->fd, live->sizes.ring))
+			return errno;
+	return 0;
+}
+
+struct tt_error *tt_live_open(struct tt_live *live, const struct tt_live_request *request)
+{
+	*live = (struct tt_live){.attr = sampling_attr(request)};
+	TT_AUTO_FREE tt_cpu_list cpus = {0};
+	TT_TRY(tt_cpu_list_online(&cpus));
+	size_t share = tt_ring_allowance(cpus.count) / TT_MAX(cpus.count, 1);
+	size_t limit = share - TT_MIN(share, (size_t)getpagesize());
+	int failure = EPERM;
+	/* The user's other processes may hold part of the allowance; only trying shows. */
+	while ((failure == EPERM || failure == ENOMEM) &&
+	       tt_sizes_choose(request->rate, limit, request->stack_copy, &live->sizes)) {
+		TT_TRY(open_events(live, request, &cpus));
+		failure = map_rings(live);
+		if (!failure)
+			return NULL;
+		tt_live_close(live);
+		limit = live->sizes.ring / 2;
+	}
+	return tt_ring_refusal(failure);
+}
+
+void tt_live_close(struct tt_live *live)
+{
+	tt_vector_each(cpu, &live->cpus) {
+		tt_ring_unmap(&cpu->ring);
+		close(cpu->fd);
+	}
+	tt_vector_free(&live->cpus);
+}
+
+void tt_live_poll_fds(const struct tt_live *live, struct pollfd *fds)
+{
+	tt_vector_each(cpu, &live->cpus)
+		*fds++ = (struct pollfd){.fd = cpu->fd, .events = POLLIN};
+}
+
+static bool has_next(const struct tt_live *live, struct tt_live_cpu *cpu)
+{
+	if (!cpu->next_size && cpu->ring.tail != cpu->visible) {
+		struct tt_cursor bytes = tt_ring_peek(&cpu->ring);
+		cpu->next_size = tt_cursor_left(&bytes);
+		if (!tt_perf_record_parse(bytes, &live->attr, &cpu->next))
+			cpu->next.kind = TT_RECORD_OTHER;
+	}
+	return cpu->next_size;
+}
+
+/* The CPU with the oldest record, or NULL once all that was due has been delivered. */
+static struct tt_live_cpu *oldest_cpu(struct tt_live *live)
+{
+	struct tt_live_cpu *oldest = NULL;
+	bool any_due = false;
+	tt_vector_each(cpu, &live->cpus) {
+		any_due |= cpu->ring.tail < cpu->due;
+		if (has_next(live, cpu) && (!oldest || cpu->next.time < oldest->next.time))
+			oldest = cpu;
+	}
+	return any_due ? oldest : NULL;
+}
+
+struct tt_error *tt_live_drain(struct tt_live *live, const struct tt_sink *sink)
+{
+	/* Whatever caused a record of the first look, such as the mapping of its code on another
+	 * CPU, was written before it, and so shows in the second. Nothing has to be held back. */
+	tt_vector_each(cpu, &live->cpus)
+		cpu->due = tt_ring_head(&cpu->ring);
+	tt_vector_each(cpu, &live->cpus)
+		cpu->visible = tt_ring_head(&cpu->ring);
+	for (struct tt_live_cpu *cpu; (cpu = oldest_cpu(live));) {
+		TT_TRY(sink->take(sink->context, &cpu->next));
+		tt_ring_drop(&cpu->ring, cpu->next_size);
+		cpu->next_size = 0;
+	}
+	return NULL;
+}
+
+uint64_t tt_live_stop(struct tt_live *live)
+{
+	uint64_t lost = 0;
+	tt_vector_each(cpu, &live->cpus) {
+		ioctl(cpu->fd, PERF_EVENT_IOC_DISABLE, 0);
+		struct {
+			uint64_t count, lost;
+		} totals;
+		if (read(cpu->fd, &totals, sizeof(totals)) == sizeof(totals))
+			lost += totals.lost;
+	}
+	return lost;
+}

@@ -1,0 +1,44 @@
+/* Samples of a running program, from one ring for each CPU. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/vector.h"
+#include "kernel/ring.h"
+#include "source/record.h"
+#include "source/sizing.h"
+
+struct tt_live_request {
+	pid_t pid; /* Sampled from its next exec, with the threads and children that it gains. */
+	const char *event_name;
+	struct perf_event_attr event; /* Which event, and its period. */
+	double rate;		      /* Samples a second that one busy CPU will give. */
+	uint64_t register_mask;
+	uint32_t stack_copy; /* 0 chooses. */
+};
+
+struct tt_live_cpu {
+	int fd;
+	struct tt_ring ring;
+	uint64_t due;	  /* A drain delivers at least up to here. */
+	uint64_t visible; /* It may deliver up to here. */
+	size_t next_size; /* Of `next`; 0 when there is none. */
+	struct tt_record next;
+};
+
+struct tt_live {
+	struct perf_event_attr attr; /* As the kernel accepted it. */
+	struct tt_sizes sizes;
+	TT_VECTOR(struct tt_live_cpu) cpus;
+};
+
+/* tt_live_close is due whether or not this fails. */
+struct tt_error *tt_live_open(struct tt_live *live, const struct tt_live_request *request);
+void tt_live_close(struct tt_live *live);
+/* One for each of `cpus`. */
+void tt_live_poll_fds(const struct tt_live *live, struct pollfd *fds);
+/* Delivers what has arrived, in time order. */
+struct tt_error *tt_live_drain(struct tt_live *live, const struct tt_sink *sink);
+/* Ends the sampling. Returns how many records were lost in all, where the kernel can say: the
+ * rings tell of a loss only when another record follows it. */
+uint64_t tt_live_stop(struct tt_live *live);

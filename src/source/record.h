@@ -1,0 +1,60 @@
+/* What every source delivers, in time order. Pointers are valid only during the delivery. */
+#pragma once
+
+#include "base/build_id.h"
+#include "base/cursor.h"
+#include "base/error.h"
+
+enum tt_record_kind {
+	TT_RECORD_OTHER,
+	TT_RECORD_SAMPLE,
+	TT_RECORD_MAPPING,
+	TT_RECORD_NAME,
+	TT_RECORD_EXEC,
+	TT_RECORD_FORK,
+	TT_RECORD_EXIT,
+	TT_RECORD_LOST,
+	TT_RECORD_THROTTLE,
+};
+
+struct tt_raw_sample {
+	uint32_t event;
+	uint32_t cpu;
+	uint64_t ip;
+	uint64_t period;
+	bool kernel;
+	struct tt_cursor chain; /* Addresses and context markers, 64 bits each, leaf first. */
+	uint8_t word_size;	/* Of the user-mode code; 0 when there are no registers. */
+	uint64_t register_mask;
+	struct tt_cursor registers;
+	struct tt_cursor stack; /* From the user stack pointer up. */
+};
+
+/* Executable memory. It replaces whatever was mapped there. */
+struct tt_raw_mapping {
+	uint64_t start, length, offset;
+	const char *path;
+	/* The kernel gives one of these two. */
+	struct tt_build_id build_id;
+	uint64_t inode;
+};
+
+struct tt_record {
+	enum tt_record_kind kind;
+	uint32_t pid, tid;
+	uint64_t time;
+	union {
+		struct tt_raw_sample sample;
+		struct tt_raw_mapping mapping;
+		const char *name; /* NAME and EXEC */
+		struct {
+			uint32_t pid, tid;
+		} parent;
+		uint64_t lost;
+	};
+};
+
+struct tt_sink {
+	struct tt_error *(*take)(void *context, const struct tt_record *record);
+	void *context;
+};

@@ -1,0 +1,38 @@
+#include "source/sizing.h"
+
+#define SMALLEST_RING (64 * TT_KIB)
+#define LARGEST_RING (8 * TT_MIB)
+#define LARGEST_RECORD (64 * TT_KIB)
+#define SMALLEST_RECORD (8 * TT_KIB)
+/* What a sample holds beside the stack, but for a long kernel call chain. */
+#define SAMPLE_FIELDS 512
+
+/* In seconds: how long a ring should hold out while the recorder is kept from running. */
+#define COMFORTABLE_STALL 0.030
+#define TOLERABLE_STALL 0.012
+
+/* Up to this rate the recorder wakes for every sample, which lets it open the binaries of brief
+ * processes and read deep stacks before they change. Above it, it takes batches. */
+#define PROMPT_RATE 1500
+#define BATCH_TIME 0.004
+
+bool tt_sizes_choose(double rate, size_t ring_limit, uint32_t stack_copy, struct tt_sizes *sizes)
+{
+	size_t record = stack_copy ? stack_copy + SAMPLE_FIELDS : LARGEST_RECORD;
+	double comfortable = TT_MAX(rate * COMFORTABLE_STALL, 16) * (double)record;
+	size_t ring = SMALLEST_RING;
+	while ((double)ring < comfortable && ring * 2 <= TT_MIN(ring_limit, LARGEST_RING))
+		ring *= 2;
+	double needed = TT_MAX(rate * TOLERABLE_STALL, 4);
+	while (!stack_copy && record > SMALLEST_RECORD && needed * (double)record > (double)ring)
+		record /= 2;
+	if (ring > ring_limit || ring < 2 * record)
+		return false;
+	double batch = rate > PROMPT_RATE ? rate * BATCH_TIME : 0.5;
+	*sizes = (struct tt_sizes){
+		.ring = ring,
+		.stack_copy = (uint32_t)(record - SAMPLE_FIELDS) & ~7U,
+		.watermark = (uint32_t)TT_MIN(batch * (double)record, (double)ring / 4),
+	};
+	return true;
+}

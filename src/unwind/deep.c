@@ -1,0 +1,347 @@
+#include "unwind/deep.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "kernel/memory.h"
+#include "unwind/rivals.h"
+
+/* A look starts this far below the junction, and this many of the sample's outermost frames must
+ * still be in it. */
+#define OVERLAP (8 * TT_KIB)
+enum {
+	OVERLAP_FRAMES = 4
+};
+#define FIRST_LOOK (64 * TT_KIB)
+#define LARGEST_LOOK (64 * TT_MIB)
+/* Looks take at most one part in this many of the recorder's time, apart from short bursts. */
+enum {
+	LOOK_TIME_DIVISOR = 4
+};
+#define LOOK_BURST (20 * TT_MILLISECOND)
+
+/* Looks that follow samples could keep in step with the program's own rhythm. Probes do not. */
+enum {
+	PROBE_COUNT = 6
+};
+#define PROBE_SPREAD (300 * TT_MICROSECOND)
+/* Probes cost wake-ups, so each one has to be earned by this much time. */
+#define PROBE_PRICE (10 * TT_MILLISECOND)
+#define PROBE_BURST (100 * PROBE_PRICE)
+
+/* The share of a thread's samples that may be wrong, by expectation, next to a change of callers.
+ */
+#define TOLERATED_ERROR 0.0003
+/* Where no look is possible, how long a whole stack stays evidence. */
+#define BLIND_TRUST (50 * TT_MILLISECOND)
+
+enum {
+	JUNCTION_LIMIT = 1 << 17
+};
+#define CONTESTED (UINT32_C(1) << 31)
+
+struct look {
+	TT_VECTOR(uint8_t) bytes;
+	struct tt_window window;
+	uint64_t time, previous_time;
+	bool changed; /* It showed other callers than the look before. */
+};
+
+struct tt_depths {
+	struct tt_tree *tree;
+	size_t references;
+	bool running, blind;
+	/* Each place on the stack that has been seen with its callers: its node, and CONTESTED. */
+	struct tt_map junctions;
+	uint64_t learned_at;
+
+	struct look look;
+	/* Times up to which looks and probes have been paid for. */
+	uint64_t look_debt, probe_debt;
+	/* From a junction to the first frame, as last seen. */
+	tt_steps chain;
+	bool chain_stands;
+
+	struct tt_rivals rivals;
+	unsigned probes_left;
+	uint64_t probe_time;
+	double error_allowance;
+};
+
+struct tt_depths *tt_depths_new(struct tt_tree *tree, bool thread_is_running)
+{
+	struct tt_depths *depths = malloc(sizeof(*depths));
+	if (depths)
+		*depths = (struct tt_depths){.tree = tree,
+					     .references = 1,
+					     .running = thread_is_running,
+					     .blind = !thread_is_running};
+	return depths;
+}
+
+struct tt_depths *tt_depths_share(struct tt_depths *depths)
+{
+	depths->references++;
+	return depths;
+}
+
+void tt_depths_release(struct tt_depths *depths)
+{
+	if (!depths || --depths->references)
+		return;
+	tt_map_free(&depths->junctions);
+	tt_vector_free(&depths->look.bytes);
+	tt_vector_free(&depths->chain);
+	free(depths);
+}
+
+static uint64_t junction_key(const struct tt_step *step)
+{
+	return tt_hash_u64(step->sp) ^ step->site;
+}
+
+static bool note_junctions(struct tt_depths *depths, struct tt_step *steps, size_t count)
+{
+	if (depths->junctions.count > JUNCTION_LIMIT + count)
+		tt_map_clear(&depths->junctions);
+	for (struct tt_step *step = steps; step < steps + count && !step->noted; step++) {
+		uint32_t known = tt_map_intern(&depths->junctions, junction_key(step), step->node);
+		if (known == TT_NONE)
+			return false;
+		if ((known & ~CONTESTED) != step->node)
+			tt_map_probe(&depths->junctions, junction_key(step))->value =
+				step->node | CONTESTED;
+		step->noted = true;
+	}
+	return true;
+}
+
+bool tt_depths_learn(struct tt_depths *depths, tt_steps *steps, uint64_t time)
+{
+	depths->learned_at = time;
+	depths->error_allowance = TT_MIN(depths->error_allowance + TOLERATED_ERROR, 1);
+	return note_junctions(depths, steps->items + 1, steps->count - 1);
+}
+
+/* How many of the steps, counted from the last, still have their return address in place. */
+static size_t count_standing(const struct tt_walk *walk, const struct look *look,
+			     const struct tt_step *steps, size_t count, bool *any_gone)
+{
+	size_t standing = 0;
+	*any_gone = false;
+	for (uint64_t word; count-- && !*any_gone;) {
+		if (!tt_window_read(&look->window, steps[count].slot, walk->machine->word_size,
+				    &word))
+			break;
+		*any_gone = (word & walk->machine->address_mask) != steps[count].pc;
+		standing += !*any_gone;
+	}
+	return standing;
+}
+
+static bool read_stack(struct tt_depths *depths, const struct tt_walk *walk, size_t size)
+{
+	struct look *look = &depths->look;
+	size_t had = look->window.size;
+	if (size > LARGEST_LOOK || !tt_vector_reserve(&look->bytes, size))
+		return false;
+	look->window.bytes = look->bytes.items;
+	ssize_t gained = tt_memory_read(walk->tid, look->window.address + had,
+					look->bytes.items + had, size - had);
+	depths->blind |= gained < 0 && errno != ESRCH && errno != EFAULT;
+	look->window.size += (size_t)TT_MAX(gained, 0);
+	return gained > 0;
+}
+
+static bool take_look(struct tt_depths *depths, const struct tt_walk *walk, uint64_t from)
+{
+	struct look *look = &depths->look;
+	uint64_t now = tt_now();
+	if (depths->blind || depths->look_debt > now + LOOK_BURST)
+		return false;
+	size_t size = FIRST_LOOK;
+	tt_steps *chain = &depths->chain;
+	if (chain->count && chain->items[chain->count - 1].sp - from < LARGEST_LOOK)
+		size = chain->items[chain->count - 1].sp - from + sizeof(uint64_t);
+	look->window = (struct tt_window){.address = from};
+	bool read = read_stack(depths, walk, size);
+	look->previous_time = look->time;
+	look->time = now;
+	look->changed = false;
+	depths->look_debt = TT_MAX(depths->look_debt, now) + (tt_now() - now) * LOOK_TIME_DIVISOR;
+	bool any_gone;
+	size_t standing = count_standing(walk, look, chain->items, chain->count, &any_gone);
+	depths->chain_stands =
+		standing && !any_gone &&
+		(standing == chain->count || chain->items[chain->count - 1 - standing].slot < from);
+	return read;
+}
+
+static const struct tt_step *find_in_chain(const tt_steps *chain, const struct tt_step *wanted)
+{
+	size_t low = 0;
+	for (size_t high = chain->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (chain->items[middle].sp < wanted->sp)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	const struct tt_step *step = low < chain->count ? &chain->items[low] : NULL;
+	return step && step->sp == wanted->sp && step->site == wanted->site ? step : NULL;
+}
+
+static void plan_probe(struct tt_depths *depths)
+{
+	uint64_t now = depths->look.time;
+	depths->probe_time = 0;
+	if (!depths->probes_left || depths->probe_debt > now + PROBE_BURST)
+		return;
+	depths->probes_left--;
+	depths->probe_debt = TT_MAX(depths->probe_debt, now) + PROBE_PRICE;
+	depths->probe_time = now + tt_hash_u64(now) % PROBE_SPREAD;
+}
+
+/* Compares the callers of the innermost place that the chain shares with a newer one. */
+static void notice_change(struct tt_depths *depths, const tt_steps *newer)
+{
+	const struct tt_step *after = newer->items;
+	const struct tt_step *before = find_in_chain(&depths->chain, after);
+	if (!before && depths->chain.count) {
+		before = depths->chain.items;
+		after = find_in_chain(newer, before);
+	}
+	if (!before || !after || before->node == after->node)
+		return;
+	tt_rivals_note_change(&depths->rivals, depths->tree, before->node, after->node,
+			      depths->look.time);
+	depths->look.changed = true;
+	depths->probes_left = PROBE_COUNT;
+	plan_probe(depths);
+}
+
+/* Walks on from the last step through the look, and makes the result the chain. */
+static enum tt_walk_end renew_chain(struct tt_depths *depths, struct tt_walk *walk)
+{
+	size_t junction = walk->steps.count - 1;
+	const struct tt_step own = walk->steps.items[junction];
+	walk->guide = &depths->chain;
+	enum tt_walk_end end;
+	do {
+		walk->windows[1] = depths->look.window;
+		end = tt_walk_continue(walk);
+	} while (end == TT_WALK_NEEDS_MEMORY &&
+		 read_stack(depths, walk, depths->look.window.size * 2 + FIRST_LOOK));
+	tt_steps newer = {walk->steps.items + junction, walk->steps.count - junction};
+	if (end == TT_WALK_FIRST_FRAME) {
+		if (tt_tree_add_steps(depths->tree, TT_ROOT_WHOLE, newer.items, newer.count) ==
+		    TT_NONE)
+			return TT_WALK_NO_MEMORY;
+		notice_change(depths, &newer);
+		depths->chain.count = 0;
+		if (!note_junctions(depths, newer.items, newer.count) ||
+		    !tt_vector_append(&depths->chain, newer.items, newer.count))
+			return TT_WALK_NO_MEMORY;
+		depths->chain_stands = true;
+	}
+	walk->windows[1] = (struct tt_window){0};
+	walk->steps.count = junction + 1;
+	walk->steps.items[junction] = own;
+	return end;
+}
+
+/* A look that was taken after the sample, and that still holds the sample's outermost frames. */
+static bool has_fitting_look(struct tt_depths *depths, const struct tt_walk *walk, uint64_t time)
+{
+	const tt_steps *steps = &walk->steps;
+	const struct look *look = &depths->look;
+	uint64_t leaf = steps->items[0].sp;
+	uint64_t junction = steps->items[steps->count - 1].sp;
+	/* After a signal on its own stack, the two are far apart. */
+	uint64_t from = junction - (junction - leaf <= walk->windows[0].size + LARGEST_LOOK / 64
+					    ? TT_MIN(junction - leaf, OVERLAP)
+					    : 0);
+	size_t overlap = TT_MIN(steps->count, OVERLAP_FRAMES);
+	const struct tt_step *outermost = steps->items + steps->count - overlap;
+	bool covered = TT_MAX(outermost->slot, from) - look->window.address < look->window.size;
+	if ((look->time < time || !covered) && !take_look(depths, walk, from))
+		return false;
+	bool any_gone;
+	count_standing(walk, look, outermost, overlap, &any_gone);
+	return !any_gone;
+}
+
+/* The change fell after the sample, which makes the look wrong, with a chance that is the share
+ * of the time between the looks that came after the sample. */
+static bool can_afford_doubt(struct tt_depths *depths, uint64_t time)
+{
+	const struct look *look = &depths->look;
+	double chance =
+		(double)(look->time - time) / (double)(look->time - look->previous_time + 1);
+	if (chance > depths->error_allowance)
+		return false;
+	depths->error_allowance -= chance;
+	return true;
+}
+
+bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint64_t time,
+			   struct tt_evidence *evidence)
+{
+	const struct tt_step junction = walk->steps.items[walk->steps.count - 1];
+	const struct look *look = &depths->look;
+	*evidence = (struct tt_evidence){.junction = junction_key(&junction), .node = TT_NONE};
+	depths->error_allowance = TT_MIN(depths->error_allowance + TOLERATED_ERROR, 1);
+	if (has_fitting_look(depths, walk, time)) {
+		const struct tt_step *step =
+			depths->chain_stands ? find_in_chain(&depths->chain, &junction) : NULL;
+		enum tt_walk_end end = step ? TT_WALK_FIRST_FRAME : renew_chain(depths, walk);
+		if (end == TT_WALK_NO_MEMORY)
+			return false;
+		if (end == TT_WALK_FIRST_FRAME) {
+			evidence->node = step ? step->node : depths->chain.items[0].node;
+			evidence->seen = true;
+			evidence->gap = look->time - TT_MIN(look->previous_time, time);
+			evidence->doubtful = look->changed && !can_afford_doubt(depths, time);
+			return true;
+		}
+	}
+	uint32_t known = tt_map_get(&depths->junctions, evidence->junction);
+	if (!(known & CONTESTED))
+		evidence->node = known;
+	evidence->doubtful = depths->blind && time - depths->learned_at > BLIND_TRUST;
+	return true;
+}
+
+uint64_t tt_depths_probe_time(const struct tt_depths *depths)
+{
+	return depths->probe_time;
+}
+
+bool tt_depths_probe(struct tt_depths *depths, struct tt_walk *walk)
+{
+	depths->probe_time = 0;
+	if (!depths->chain.count || !take_look(depths, walk, depths->chain.items[0].sp))
+		return true;
+	plan_probe(depths);
+	walk->steps.count = 0;
+	return depths->chain_stands || (tt_vector_push(&walk->steps, depths->chain.items[0]) &&
+					renew_chain(depths, walk) != TT_WALK_NO_MEMORY);
+}
+
+enum tt_stack_quality tt_depths_judge(const struct tt_depths *depths, uint64_t time,
+				      struct tt_evidence *evidence)
+{
+	if (!evidence->seen) {
+		uint32_t known = tt_map_get(&depths->junctions, evidence->junction);
+		if (known != TT_NONE && known & CONTESTED)
+			return TT_STACK_AMBIGUOUS;
+		if (known != TT_NONE)
+			evidence->node = known;
+		if (evidence->node == TT_NONE || evidence->doubtful)
+			return TT_STACK_TOO_DEEP;
+	}
+	if (evidence->doubtful ||
+	    tt_rivals_outpace(&depths->rivals, depths->tree, evidence->node, time, evidence->gap))
+		return TT_STACK_AMBIGUOUS;
+	return TT_STACK_INFERRED;
+}

@@ -1,0 +1,272 @@
+#include "unwind/unwinder.h"
+
+/* What the unwinder remembers of one thread. */
+struct tt_trail {
+	struct tt_unwinder *unwinder;
+	struct tt_thread *thread;
+	const struct tt_machine *machine;
+	tt_steps last_walk;
+	uint64_t generation;	  /* Of the space, at the last walk. */
+	struct tt_depths *depths; /* NULL until one of its stacks passes the copy. */
+	bool probing;
+};
+
+void tt_unwinder_start(struct tt_unwinder *unwinder, struct tt_tasks *tasks,
+		       struct tt_profile *profile)
+{
+	*unwinder = (struct tt_unwinder){
+		.tasks = tasks,
+		.sites = {.binaries = &tasks->binaries},
+		.tree = {.profile = profile, .sites = &unwinder->sites},
+		.machines = {tt_machine_native(4), tt_machine_native(8)},
+	};
+}
+
+static void stop_probing(struct tt_trail *trail)
+{
+	struct tt_unwinder *unwinder = trail->unwinder;
+	for (size_t i = 0; trail->probing; i++) {
+		if (unwinder->probing.items[i] != trail)
+			continue;
+		unwinder->probing.items[i] = unwinder->probing.items[--unwinder->probing.count];
+		trail->probing = false;
+	}
+}
+
+static void clear_trail(struct tt_trail *trail)
+{
+	stop_probing(trail);
+	tt_depths_release(TT_TAKE(trail->depths));
+	trail->last_walk.count = 0;
+}
+
+void tt_unwinder_forget(void *thread_state)
+{
+	struct tt_trail *trail = thread_state;
+	if (!trail)
+		return;
+	clear_trail(trail);
+	tt_vector_free(&trail->last_walk);
+	free(trail);
+}
+
+void tt_unwinder_free(struct tt_unwinder *unwinder)
+{
+	tt_sites_free(&unwinder->sites);
+	tt_vector_free(&unwinder->tree.modules);
+	tt_vector_free(&unwinder->spare_steps);
+	tt_vector_free(&unwinder->probing);
+}
+
+static struct tt_trail *trail_of(struct tt_unwinder *unwinder, struct tt_thread *thread)
+{
+	struct tt_trail *trail = thread->state;
+	if (!trail) {
+		trail = thread->state = malloc(sizeof(*trail));
+		if (trail)
+			*trail = (struct tt_trail){.unwinder = unwinder, .thread = thread};
+	}
+	return trail;
+}
+
+/* The walk borrows the unwinder's spare steps. */
+static struct tt_walk begin_walk(struct tt_trail *trail)
+{
+	struct tt_walk walk = {.sites = &trail->unwinder->sites,
+			       .machine = trail->machine,
+			       .space = &trail->thread->process->space,
+			       .tid = trail->thread->tid,
+			       .steps = trail->unwinder->spare_steps};
+	trail->unwinder->spare_steps = (tt_steps){0};
+	if (trail->generation != walk.space->generation)
+		clear_trail(trail);
+	trail->generation = walk.space->generation;
+	return walk;
+}
+
+static enum tt_walk_end walk_sample(struct tt_trail *trail, const struct tt_raw_sample *sample,
+				    struct tt_walk *walk)
+{
+	*walk = begin_walk(trail);
+	walk->guide = &trail->last_walk;
+	walk->registers = sample->registers;
+	walk->register_mask = sample->register_mask;
+	walk->windows[0] = (struct tt_window){.bytes = sample->stack.at,
+					      .size = tt_cursor_left(&sample->stack)};
+	enum tt_walk_end end = tt_walk_start(walk);
+	return end == TT_WALK_GOES_ON ? tt_walk_continue(walk) : end;
+}
+
+static bool starts_nowhere(const struct tt_walk *walk)
+{
+	return walk->steps.count &&
+	       walk->sites->all.items[walk->steps.items[0].site].binary == TT_NONE;
+}
+
+static struct tt_error *complete(struct tt_trail *trail, struct tt_walk *walk, uint64_t time,
+				 struct tt_unwound *stack, uint32_t *base)
+{
+	struct tt_unwinder *unwinder = trail->unwinder;
+	if (!trail->depths)
+		trail->depths = tt_depths_new(&unwinder->tree, true);
+	TT_TRY_ALLOC(trail->depths &&
+		     tt_depths_investigate(trail->depths, walk, time, &stack->evidence));
+	if (!trail->probing && tt_depths_probe_time(trail->depths)) {
+		TT_TRY_ALLOC(tt_vector_push(&unwinder->probing, trail));
+		trail->probing = true;
+	}
+	stack->depths = tt_depths_share(trail->depths);
+	stack->quality = TT_STACK_TOO_DEEP;
+	if (stack->evidence.node != TT_NONE) {
+		stack->quality = TT_STACK_INFERRED;
+		*base = tt_tree_parent(&unwinder->tree, stack->evidence.node);
+	}
+	return NULL;
+}
+
+static uint32_t frames_before_search(const tt_steps *steps)
+{
+	uint32_t count = 1;
+	while (count < steps->count && steps->items[count - 1].method != TT_BY_SEARCH)
+		count++;
+	return count;
+}
+
+static struct tt_error *enter_walk(struct tt_trail *trail, struct tt_walk *walk,
+				   enum tt_walk_end end, uint64_t time, struct tt_unwound *stack)
+{
+	uint32_t base = TT_ROOT_CUT;
+	stack->own_frames = (uint32_t)walk->steps.count;
+	switch (end) {
+	case TT_WALK_FIRST_FRAME:
+		base = TT_ROOT_WHOLE;
+		stack->quality = walk->searched ? TT_STACK_INFERRED : TT_STACK_WHOLE;
+		if (walk->searched)
+			stack->own_frames = frames_before_search(&walk->steps);
+		break;
+	case TT_WALK_NEEDS_MEMORY:
+		TT_TRY(complete(trail, walk, time, stack, &base));
+		break;
+	case TT_WALK_NO_UNWIND_INFO:
+		stack->quality = TT_STACK_NO_UNWIND_INFO;
+		break;
+	case TT_WALK_NO_BINARY:
+		stack->quality = TT_STACK_NO_BINARY;
+		break;
+	case TT_WALK_NO_MEMORY:
+		return tt_error_no_memory();
+	default:
+		stack->quality = TT_STACK_BAD_FRAME;
+	}
+	stack->node = tt_tree_add_steps(&trail->unwinder->tree, base, walk->steps.items,
+					walk->steps.count);
+	TT_TRY_ALLOC(stack->node != TT_NONE);
+	if (trail->depths && stack->quality == TT_STACK_WHOLE)
+		TT_TRY_ALLOC(tt_depths_learn(trail->depths, &walk->steps, time));
+	return NULL;
+}
+
+static struct tt_error *unwind_user(struct tt_trail *trail, const struct tt_record *record,
+				    struct tt_unwound *stack)
+{
+	struct tt_unwinder *unwinder = trail->unwinder;
+	struct tt_thread *thread = trail->thread;
+	struct tt_walk walk;
+	enum tt_walk_end end = walk_sample(trail, &record->sample, &walk);
+	struct tt_error *error = NULL;
+	/* Within an exec, the old program is gone and the new one has no frame yet. */
+	thread->in_exec &= record->sample.kernel && starts_nowhere(&walk);
+	if (!thread->in_exec && starts_nowhere(&walk)) {
+		unwinder->spare_steps = walk.steps;
+		error = tt_tasks_reread_maps(unwinder->tasks, thread, record->time);
+		end = walk_sample(trail, &record->sample, &walk);
+	}
+	if (thread->in_exec)
+		*stack = (struct tt_unwound){.node = TT_ROOT_WHOLE, .quality = TT_STACK_WHOLE};
+	else if (!error)
+		error = enter_walk(trail, &walk, end, record->time, stack);
+	if (error || starts_nowhere(&walk))
+		walk.steps.count = 0;
+	unwinder->spare_steps = trail->last_walk;
+	trail->last_walk = walk.steps;
+	return error;
+}
+
+static struct tt_error *unwind_modes(struct tt_unwinder *unwinder, struct tt_thread *thread,
+				     const struct tt_record *record, struct tt_unwound *stack)
+{
+	const struct tt_raw_sample *sample = &record->sample;
+	struct tt_trail *trail = trail_of(unwinder, thread);
+	TT_TRY_ALLOC(trail);
+	const struct tt_machine *machine = unwinder->machines[sample->word_size == 8];
+	if (sample->word_size && machine) {
+		trail->machine = machine;
+		TT_TRY(unwind_user(trail, record, stack));
+	} else if (sample->kernel && !sample->word_size) {
+		/* A kernel thread, or a task that has given up its memory to exit. */
+		*stack = (struct tt_unwound){.node = TT_ROOT_WHOLE, .quality = TT_STACK_WHOLE};
+	} else if (!sample->kernel) {
+		const struct tt_mapping *mapping =
+			tt_space_find(&thread->process->space, sample->ip);
+		struct tt_step leaf = {.node = TT_NONE};
+		leaf.site = mapping ? tt_sites_find(&unwinder->sites, mapping->binary,
+						    sample->ip - mapping->bias)
+				    : tt_sites_find(&unwinder->sites, TT_NONE, 0);
+		TT_TRY_ALLOC(leaf.site != TT_NONE);
+		stack->node = tt_tree_add_steps(&unwinder->tree, TT_ROOT_CUT, &leaf, 1);
+	}
+	if (sample->kernel)
+		stack->node = tt_tree_add_kernel(&unwinder->tree, stack->node, sample,
+						 &stack->own_frames);
+	TT_TRY_ALLOC(stack->node != TT_NONE);
+	return NULL;
+}
+
+struct tt_error *tt_unwind(struct tt_unwinder *unwinder, struct tt_thread *thread,
+			   const struct tt_record *record, struct tt_unwound *stack)
+{
+	*stack = (struct tt_unwound){.node = TT_ROOT_CUT, .quality = TT_STACK_NO_COPY};
+	struct tt_error *error = unwind_modes(unwinder, thread, record, stack);
+	if (error)
+		tt_depths_release(TT_TAKE(stack->depths));
+	return error;
+}
+
+struct tt_error *tt_unwinder_settle(struct tt_unwinder *unwinder, struct tt_unwound *stack,
+				    uint64_t time)
+{
+	if (!stack->depths)
+		return NULL;
+	struct tt_evidence *evidence = &stack->evidence;
+	uint32_t presumed = evidence->node;
+	stack->quality = (uint8_t)tt_depths_judge(stack->depths, time, evidence);
+	tt_depths_release(TT_TAKE(stack->depths));
+	uint32_t junction = stack->quality == TT_STACK_INFERRED ? evidence->node : TT_NONE;
+	if (junction != presumed)
+		stack->node = tt_tree_graft(&unwinder->tree, stack->node, stack->own_frames,
+					    junction == TT_NONE
+						    ? TT_ROOT_CUT
+						    : tt_tree_parent(&unwinder->tree, junction));
+	TT_TRY_ALLOC(stack->node != TT_NONE);
+	return NULL;
+}
+
+struct tt_error *tt_unwinder_probe(struct tt_unwinder *unwinder, uint64_t now, uint64_t *wake_at)
+{
+	for (size_t i = unwinder->probing.count; i--;) {
+		struct tt_trail *trail = unwinder->probing.items[i];
+		uint64_t due = tt_depths_probe_time(trail->depths);
+		if (due && due <= now) {
+			struct tt_walk walk = begin_walk(trail);
+			bool done = !trail->depths || tt_depths_probe(trail->depths, &walk);
+			unwinder->spare_steps = walk.steps;
+			TT_TRY_ALLOC(done);
+			due = trail->depths ? tt_depths_probe_time(trail->depths) : 0;
+		}
+		if (due)
+			*wake_at = TT_MIN(*wake_at, due);
+		else
+			stop_probing(trail);
+	}
+	return NULL;
+}

@@ -1,0 +1,303 @@
+#include "unwind/walk.h"
+
+#include "unwind/registers.h"
+
+/* No function's frame is larger, so a frame pointer that far away is not one. */
+#define LARGEST_FRAME (16 * TT_MIB)
+/* How far up the stack to search for a return address, and how many to try for one sample. */
+#define SEARCH_RANGE (16 * TT_KIB)
+enum {
+	SEARCH_ATTEMPTS = 24
+};
+
+struct walker {
+	struct tt_walk *walk;
+	const struct tt_step *guide, *guide_end;
+	const struct tt_mapping *mapping; /* The last one hit. */
+	unsigned attempts_left;
+};
+
+static struct tt_step *last_step(const struct tt_walk *walk)
+{
+	return &walk->steps.items[walk->steps.count - 1];
+}
+
+static enum tt_walk_end find_site(struct walker *walker, struct tt_step *step)
+{
+	uint64_t address = step->pc - !step->interrupted;
+	const struct tt_mapping *mapping = walker->mapping;
+	if (!mapping || address - mapping->start >= mapping->end - mapping->start)
+		mapping = tt_space_find(walker->walk->space, address);
+	if (!mapping)
+		return TT_WALK_BAD_FRAME;
+	walker->mapping = mapping;
+	step->site = tt_sites_find(walker->walk->sites, mapping->binary, address - mapping->bias);
+	step->node = TT_NONE;
+	return step->site == TT_NONE ? TT_WALK_NO_MEMORY : TT_WALK_GOES_ON;
+}
+
+/* Taking the site from the guide, and not from the address just loaded, lets the processor run
+ * ahead and fetch many frames of the copy at once. */
+static inline enum tt_walk_end identify(struct walker *walker, struct tt_step *step)
+{
+	while (walker->guide != walker->guide_end && walker->guide->sp < step->sp)
+		walker->guide++;
+	const struct tt_step *guide = walker->guide;
+	if (guide == walker->guide_end || guide->pc != step->pc || guide->sp != step->sp ||
+	    guide->interrupted != step->interrupted)
+		return find_site(walker, step);
+	step->site = guide->site;
+	step->node = guide->node;
+	step->noted = guide->noted;
+	return TT_WALK_GOES_ON;
+}
+
+/* Takes the steps that cached rules and the sample's own bytes give, which is nearly all. */
+static enum tt_walk_end follow_rules(struct walker *walker)
+{
+	struct tt_walk *walk = walker->walk;
+	const uint64_t address_mask = walk->machine->address_mask;
+	while (walk->steps.count < TT_DEPTH_LIMIT) {
+		if (!tt_vector_reserve(&walk->steps, walk->steps.count + 1))
+			return TT_WALK_NO_MEMORY;
+		struct tt_step *step = last_step(walk);
+		struct tt_rule rule = walk->sites->all.items[step->site].rule;
+		if (TT_UNLIKELY(rule.kind == TT_RULE_UNKNOWN)) {
+			struct tt_visit visit = tt_walk_visit(walk, step);
+			tt_sites_learn_rule(walk->sites, &visit);
+			continue;
+		}
+		if (rule.kind == TT_RULE_FIRST_FRAME)
+			return TT_WALK_FIRST_FRAME;
+		if (rule.kind == TT_RULE_IRREGULAR)
+			return TT_WALK_GOES_ON;
+		struct tt_step *caller = step + 1;
+		uint64_t base = rule.kind == TT_RULE_FROM_SP ? step->sp : step->fp;
+		uint64_t cfa = base + (uint64_t)(int64_t)rule.cfa_offset;
+		uint64_t fp_slot = cfa + (uint64_t)(int64_t)rule.fp_offset;
+		*caller = (struct tt_step){.sp = cfa,
+					   .fp = step->fp,
+					   .slot = cfa + (uint64_t)(int64_t)rule.return_offset};
+		if (cfa <= step->sp || cfa - step->sp > LARGEST_FRAME)
+			return TT_WALK_GOES_ON;
+		if (!tt_walk_read(walk, caller->slot, sizeof(uint64_t), &caller->pc))
+			return caller->slot >= step->sp ? TT_WALK_NEEDS_MEMORY : TT_WALK_GOES_ON;
+		if (rule.fp_offset && fp_slot >= step->sp &&
+		    !tt_walk_read(walk, fp_slot, sizeof(uint64_t), &caller->fp))
+			return TT_WALK_NEEDS_MEMORY;
+		caller->pc &= address_mask;
+		if (identify(walker, caller) != TT_WALK_GOES_ON)
+			return TT_WALK_GOES_ON;
+		step->method = TT_BY_TABLE;
+		walk->steps.count++;
+	}
+	return TT_WALK_BAD_FRAME;
+}
+
+static bool returns_from_signal(const struct tt_walk *walk, const struct tt_visit *visit)
+{
+	struct tt_row row;
+	return (tt_sites_row(walk->sites, visit, TT_BY_TABLE, &row) ||
+		tt_sites_row(walk->sites, visit, TT_BY_CODE, &row)) &&
+	       row.signal_frame;
+}
+
+/* A caller that no table vouches for has to look like one. */
+static bool is_credible(const struct tt_walk *walk, const struct tt_step *caller,
+			enum tt_method method)
+{
+	if (method == TT_BY_TABLE || caller->interrupted)
+		return true;
+	const struct tt_step *step = last_step(walk);
+	struct tt_visit visit = tt_walk_visit(walk, caller);
+	struct tt_visit callee = tt_walk_visit(walk, step);
+	/* Just-in-time compilers push return addresses of their own making, and move their code. */
+	if (tt_sites_is_anonymous(walk->sites, caller->site))
+		return true;
+	struct tt_call call = tt_sites_call(walk->sites, &visit);
+	if (call.kind == TT_CALL_NONE)
+		return call.unreadable || returns_from_signal(walk, &visit) ||
+		       (method == TT_BY_CODE && !caller->fp);
+	/* The frame pointer may be that of an outer function, and skip the frames between. */
+	return method == TT_BY_CODE || call.kind == TT_CALL_INDIRECT || call.through_stub ||
+	       tt_sites_is_anonymous(walk->sites, step->site) ||
+	       tt_sites_call_reaches(walk->sites, &visit, &callee);
+}
+
+static enum tt_walk_end try_row(struct walker *walker, const struct tt_row *row,
+				enum tt_method method, struct tt_step *caller)
+{
+	struct tt_walk *walk = walker->walk;
+	struct tt_step *step = last_step(walk);
+	enum tt_walk_end end = tt_apply_row(walk, row, caller);
+	if (end == TT_WALK_NEEDS_MEMORY && caller->sp && caller->sp - step->sp > LARGEST_FRAME &&
+	    !row->signal_frame)
+		return TT_WALK_BAD_FRAME;
+	if (end != TT_WALK_GOES_ON)
+		return end;
+	/* Only a signal changes stacks, and only a leaf can have no frame. */
+	if (!row->signal_frame && caller->sp < step->sp + !step->interrupted)
+		return TT_WALK_BAD_FRAME;
+	if (caller->sp == step->sp && caller->pc == step->pc)
+		return TT_WALK_BAD_FRAME;
+	end = find_site(walker, caller);
+	if (end != TT_WALK_GOES_ON)
+		return end;
+	if (!is_credible(walk, caller, method))
+		return TT_WALK_BAD_FRAME;
+	step->method = (uint8_t)method;
+	step[1] = *caller;
+	walk->steps.count++;
+	return TT_WALK_GOES_ON;
+}
+
+static enum tt_walk_end walk_on(struct walker *walker);
+
+enum call_demand {
+	CALLS_THIS_FUNCTION,
+	CALLS_ANYTHING
+};
+
+static bool is_candidate(struct walker *walker, struct tt_step *caller, enum call_demand demand)
+{
+	struct tt_walk *walk = walker->walk;
+	caller->pc &= walk->machine->address_mask;
+	if (find_site(walker, caller) != TT_WALK_GOES_ON)
+		return false;
+	struct tt_visit visit = tt_walk_visit(walk, caller);
+	struct tt_visit callee = tt_walk_visit(walk, last_step(walk));
+	if (demand == CALLS_THIS_FUNCTION)
+		return tt_sites_call_reaches(walk->sites, &visit, &callee);
+	struct tt_call call = tt_sites_call(walk->sites, &visit);
+	return call.kind == TT_CALL_INDIRECT || call.through_stub;
+}
+
+/* A return address left over from an earlier call leads on just as well, but then to a caller
+ * that has since called something else. */
+static bool was_called_so(const struct tt_walk *walk, const struct tt_step *step)
+{
+	struct tt_visit callee = tt_walk_visit(walk, step);
+	struct tt_visit caller = tt_walk_visit(walk, step + 1);
+	struct tt_call call = tt_sites_call(walk->sites, &caller);
+	return call.kind != TT_CALL_DIRECT || call.through_stub ||
+	       tt_sites_call_reaches(walk->sites, &caller, &callee);
+}
+
+/* Looks up the stack for a return address that can be this function's, and that leads on. */
+static enum tt_walk_end search(struct walker *walker, enum call_demand demand)
+{
+	struct tt_walk *walk = walker->walk;
+	const size_t depth = walk->steps.count;
+	const struct tt_step step = *last_step(walk);
+	const size_t word = walk->machine->word_size;
+	last_step(walk)->method = TT_BY_SEARCH;
+	for (uint64_t slot = step.sp; slot - step.sp < SEARCH_RANGE; slot += word) {
+		struct tt_step caller = {.sp = slot + word, .fp = step.fp, .slot = slot};
+		if (!walker->attempts_left || !tt_walk_read(walk, slot, word, &caller.pc))
+			break;
+		if (!is_candidate(walker, &caller, demand))
+			continue;
+		walker->attempts_left--;
+		walk->steps.items[walk->steps.count++] = caller;
+		enum tt_walk_end end = walk_on(walker);
+		size_t gained = walk->steps.count - depth;
+		bool leads_on =
+			end == TT_WALK_FIRST_FRAME || (end == TT_WALK_NEEDS_MEMORY && gained > 3);
+		if (leads_on && (demand == CALLS_THIS_FUNCTION || gained < 2 ||
+				 was_called_so(walk, &walk->steps.items[depth]))) {
+			walk->searched = true;
+			return end;
+		}
+		walk->steps.count = depth;
+		/* Beyond a real frame of the stack, any find would skip that frame. */
+		if (leads_on)
+			break;
+	}
+	return TT_WALK_NO_UNWIND_INFO;
+}
+
+/* makecontext and the like start a stack with a return address that no call has pushed. */
+static bool is_planted(const struct tt_walk *walk, const struct tt_visit *visit)
+{
+	if (visit->interrupted || tt_sites_is_anonymous(walk->sites, visit->site))
+		return false;
+	struct tt_call call = tt_sites_call(walk->sites, visit);
+	return call.kind == TT_CALL_NONE && !call.unreadable && !returns_from_signal(walk, visit);
+}
+
+/* Takes one step where no cached rule could, or ends the walk. */
+static enum tt_walk_end step_with_care(struct walker *walker)
+{
+	struct tt_walk *walk = walker->walk;
+	struct tt_visit visit = tt_walk_visit(walk, last_step(walk));
+	struct tt_row row;
+	struct tt_step caller = {0};
+	bool has_table = tt_sites_row(walk->sites, &visit, TT_BY_TABLE, &row);
+	enum tt_walk_end end = has_table ? try_row(walker, &row, TT_BY_TABLE, &caller) : 0;
+	if (has_table && end != TT_WALK_BAD_FRAME)
+		return end;
+	bool returns_to_zero = has_table && caller.slot && !caller.pc;
+	if (is_planted(walk, &visit) || tt_sites_is_first_frame(walk->sites, &visit))
+		return TT_WALK_FIRST_FRAME;
+	for (enum tt_method method = TT_BY_CODE; method < TT_BY_SEARCH; method++) {
+		if ((has_table && method == TT_BY_FRAME_POINTER) ||
+		    !tt_sites_row(walk->sites, &visit, method, &row))
+			continue;
+		end = try_row(walker, &row, method, &caller);
+		if (end != TT_WALK_BAD_FRAME)
+			return end;
+	}
+	if (returns_to_zero && !visit.interrupted)
+		return TT_WALK_FIRST_FRAME;
+	if (tt_sites_lacks_binary(walk->sites, &visit))
+		return TT_WALK_NO_BINARY;
+	for (enum call_demand demand = CALLS_THIS_FUNCTION; demand <= CALLS_ANYTHING; demand++)
+		if ((end = search(walker, demand)) != TT_WALK_NO_UNWIND_INFO)
+			return end;
+	return has_table ? TT_WALK_BAD_FRAME : TT_WALK_NO_UNWIND_INFO;
+}
+
+static enum tt_walk_end walk_on(struct walker *walker)
+{
+	enum tt_walk_end end;
+	while ((end = follow_rules(walker)) == TT_WALK_GOES_ON &&
+	       (end = step_with_care(walker)) == TT_WALK_GOES_ON)
+		continue;
+	return end;
+}
+
+static struct walker walker_of(struct tt_walk *walk)
+{
+	struct walker walker = {.walk = walk, .attempts_left = SEARCH_ATTEMPTS};
+	if (walk->guide && walk->guide->count) {
+		walker.guide = walk->guide->items;
+		walker.guide_end = walker.guide + walk->guide->count;
+	}
+	return walker;
+}
+
+enum tt_walk_end tt_walk_start(struct tt_walk *walk)
+{
+	const struct tt_machine *machine = walk->machine;
+	struct tt_step step = {.interrupted = true, .node = TT_NONE};
+	walk->steps.count = 0;
+	walk->searched = false;
+	if (!tt_sampled_register(walk, machine->pc, &step.pc) ||
+	    !tt_sampled_register(walk, machine->sp, &step.sp) ||
+	    !tt_sampled_register(walk, machine->fp, &step.fp))
+		return TT_WALK_BAD_FRAME;
+	walk->windows[0].address = step.sp;
+	struct walker walker = walker_of(walk);
+	enum tt_walk_end end = identify(&walker, &step);
+	if (end == TT_WALK_BAD_FRAME) {
+		step.site = tt_sites_find(walk->sites, TT_NONE, 0);
+		end = TT_WALK_NO_BINARY;
+	}
+	return step.site != TT_NONE && tt_vector_push(&walk->steps, step) ? end : TT_WALK_NO_MEMORY;
+}
+
+enum tt_walk_end tt_walk_continue(struct tt_walk *walk)
+{
+	struct walker walker = walker_of(walk);
+	return walk_on(&walker);
+}
