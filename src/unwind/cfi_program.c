@@ -67,6 +67,8 @@ static inline struct tt_place register_place(uint8_t kind, uint64_t reg, int64_t
 
 static struct tt_place expression_place(struct tt_cursor expression, bool is_address)
 {
+	if (!tt_cursor_left(&expression))
+		return (struct tt_place){.kind = TT_PLACE_UNDEFINED};
 	struct tt_cursor rest = expression;
 	uint8_t operation = tt_cursor_u8(&rest);
 	int64_t offset = tt_cursor_sleb(&rest);

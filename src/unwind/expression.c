@@ -216,9 +216,23 @@ static void step(struct evaluation *state)
 	}
 }
 
+static bool evaluate_loaded(const struct tt_place *place, const struct tt_expression_frame *frame,
+			    uint64_t *result)
+{
+	uint64_t base = 0;
+	if (!frame->read_register(frame->context, place->reg, &base) ||
+	    !frame->read_memory(frame->context, base + (uint64_t)place->loaded.slot,
+				frame->word_size, result))
+		return false;
+	*result += (uint64_t)place->loaded.addend;
+	return true;
+}
+
 bool tt_expression_evaluate(const struct tt_place *place, const struct tt_expression_frame *frame,
 			    const uint64_t *cfa, uint64_t *result)
 {
+	if (!place->expression_length)
+		return evaluate_loaded(place, frame, result);
 	struct evaluation state; /* Not cleared: most of it is the stack. */
 	state.code = tt_cursor_over(place->expression, place->expression_length);
 	state.start = place->expression;

@@ -24,6 +24,10 @@ struct tt_place {
 	union {
 		int64_t offset;
 		const uint8_t *expression; /* Points into the ELF image. */
+		/* An expression of length 0 is the word at `reg` + slot, plus the addend. */
+		struct {
+			int32_t slot, addend;
+		} loaded;
 	};
 };
 

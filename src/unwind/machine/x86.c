@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include "unwind/machine/tables.h"
+#include "unwind/machine/x86_search.h"
 
 /* The kernel's order is ax, bx, cx, dx, si, di, bp, sp, ip, then r8 to r15 from bit 16. */
 #define PERF_MASK 0xff01ff
@@ -107,6 +108,7 @@ const struct tt_machine tt_machine_x86_64 = {
 		     NOT_SAMPLED_8},
 	.frame_pointer_row = &(const struct tt_row)FRAME_POINTER_ROW(8, RBP, RIP),
 	.entry_row = &(const struct tt_row)ENTRY_ROW(8, RSP, RIP),
+	.row_from_code = tt_x86_row_from_code,
 	.call_before = call_before,
 	.is_stub = is_stub_64,
 };
