@@ -30,3 +30,5 @@ foreach(module ${modules})
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+
+add_subdirectory(names)
