@@ -14,6 +14,7 @@
 /* clang-format off */
 #define COMMANDS(X) \
 	X(record) \
+	X(info) \
 	X(help)
 /* clang-format on */
 

@@ -106,6 +106,51 @@ struct tt_profile_info {
 /* The result lives as long as the profile. */
 TT_API const struct tt_profile_info *tt_profile_info(const struct tt_profile *profile);
 
+/* A call on a sample's stack. Its texts live as long as the profile. */
+struct tt_call_info {
+	const char *function;
+	const char *module;
+	const char *file; /* Empty when not known. */
+	uint32_t line;	  /* 0 when not known. */
+	/* An offset in the module's file; for JIT and kernel code, the address as it ran. */
+	uint64_t address;
+	bool inlined; /* Into the next call. */
+};
+
+struct tt_sample {
+	uint64_t time; /* Nanoseconds since the recording began, to the microsecond. */
+	uint64_t weight;
+	size_t event; /* An index into the `events` of tt_profile_info. */
+	uint32_t pid, tid;
+	const char *process, *thread;
+	int cpu;     /* -1 when not known. */
+	bool kernel; /* Taken in kernel mode. */
+	enum tt_stack_quality quality;
+};
+
+/* A value attached to a sample. */
+struct tt_value {
+	const char *key;
+	enum tt_value_type type;
+	uint64_t number;  /* To be cast to int64_t if it is signed; 0 for text. */
+	const char *text; /* NULL for a number. */
+};
+
+/* A walk over a profile's samples, in the order in which they were recorded. What its calls
+ * return is valid until the same call is made again. Close it before the profile. */
+struct tt_samples;
+
+TT_API struct tt_error *tt_samples_open(const struct tt_profile *profile, struct tt_samples **out);
+TT_API void tt_samples_close(struct tt_samples *samples);
+/* NULL after the last. */
+TT_API const struct tt_sample *tt_samples_next(struct tt_samples *samples);
+/* The current sample's calls, from the innermost outwards; NULL after the last. */
+TT_API const struct tt_call_info *tt_samples_next_call(struct tt_samples *samples);
+/* How many of the current sample's values have not been taken yet. */
+TT_API size_t tt_samples_values_left(const struct tt_samples *samples);
+/* Takes one; NULL when none is left. */
+TT_API const struct tt_value *tt_samples_next_value(struct tt_samples *samples);
+
 #ifdef __cplusplus
 }
 #endif

@@ -148,6 +148,13 @@ static bool is_chunk(struct tt_chunk_scanner *scanner, const uint8_t *at)
 	return false;
 }
 
+/* The chunks of a second recording, joined to this one, would give its samples wrong names. */
+static bool follows_header(const struct tt_cursor *rest, const uint8_t *at)
+{
+	return at - rest->at >= TT_FILE_HEADER_SIZE &&
+	       memcmp(at - TT_FILE_HEADER_SIZE, magic, sizeof(magic)) == 0;
+}
+
 bool tt_chunk_scan(struct tt_chunk_scanner *scanner, struct tt_chunk *chunk)
 {
 	struct tt_cursor *rest = &scanner->rest;
@@ -155,7 +162,7 @@ bool tt_chunk_scan(struct tt_chunk_scanner *scanner, struct tt_chunk *chunk)
 	while ((at = memmem(at, (size_t)(rest->end - at), marker, sizeof(marker))) &&
 	       !is_chunk(scanner, at))
 		at++;
-	if (!at) {
+	if (!at || follows_header(rest, at)) {
 		scanner->tail = tt_cursor_left(rest);
 		return false;
 	}

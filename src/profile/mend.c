@@ -161,6 +161,7 @@ static struct tt_error *mend_stacks(struct mender *mender, const char *path)
 static inline bool mend_sample(struct mender *mender, struct tt_sample_entry *sample)
 {
 	bool sound = true;
+	mender->result->last_time = TT_MAX(mender->result->last_time, sample->time);
 	if (TT_UNLIKELY(sample->thread >= mender->thread_count)) {
 		sample->thread = lost_thread(mender);
 		sound = false;

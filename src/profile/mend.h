@@ -8,6 +8,7 @@
 
 struct tt_mending {
 	uint64_t samples; /* That could be decoded. */
+	uint64_t last_time;
 	size_t unnamed_frames;
 	bool changed; /* Something referred to what is not there. */
 };

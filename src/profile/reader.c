@@ -122,7 +122,7 @@ static struct tt_error *read_chunks(struct reader *reader, const struct tt_profi
 	while (!reader->profile->finished && tt_chunk_scan(&reader->scanner, &chunk)) {
 		TT_TRY(read_chunk(reader, &chunk));
 		if (opts->progress)
-			opts->progress(opts->progress_context, "reading",
+			opts->progress(opts->progress_context, "Reading",
 				       size - tt_cursor_left(rest), size);
 	}
 	return NULL;
@@ -148,7 +148,7 @@ static bool warn_of_damage(const struct reader *reader, const struct tt_mending 
 		lost, written, mending->changed ? ", and some stacks or names are incomplete" : "");
 }
 
-static bool warn_of_ending(const struct reader *reader)
+static bool warn_of_ending(const struct reader *reader, const struct tt_mending *mending)
 {
 	struct tt_profile *profile = reader->profile;
 	size_t extra = tt_cursor_left(&reader->scanner.rest);
@@ -156,15 +156,15 @@ static bool warn_of_ending(const struct reader *reader)
 		return !extra ||
 		       tt_profile_warn(profile, "%zu bytes after the recording's end were ignored",
 				       extra);
-	double seconds = (double)profile->outcome.duration / (double)TT_SECOND;
+	double seconds = (double)mending->last_time / (double)TT_SECOND;
 	if (reader->scanner.tail)
 		return tt_profile_warn(
 			profile,
-			"the file is cut short: its last %zu bytes are unreadable, and anything recorded after %.1f s is missing",
+			"the file is cut short: its last %zu bytes are unreadable, and any samples after %.1f s are missing",
 			reader->scanner.tail, seconds);
 	return tt_profile_warn(
 		profile,
-		"the recording is not finished (its recorder was killed or still runs, or the file was cut): anything after %.1f s is missing",
+		"the recording is not finished (its recorder was killed or still runs, or the file was cut): any samples after %.1f s are missing",
 		seconds);
 }
 
@@ -191,7 +191,7 @@ struct tt_error *tt_profile_read(const char *path, struct tt_cursor bytes,
 	struct tt_mending mending;
 	TT_TRY(tt_profile_mend(path, profile, &mending));
 	profile->named = !mending.unnamed_frames;
-	TT_TRY_ALLOC(warn_of_damage(&reader, &mending, size) && warn_of_ending(&reader));
+	TT_TRY_ALLOC(warn_of_damage(&reader, &mending, size) && warn_of_ending(&reader, &mending));
 	*out = TT_TAKE(profile);
 	return NULL;
 }

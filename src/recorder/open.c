@@ -61,26 +61,9 @@ static struct tt_error *name_the_rest(struct tt_profile *profile,
 				      const struct tt_profile_opts *opts)
 {
 	TT_TRY_ALLOC(tt_profile_index_names(profile));
-	TT_AUTO_FREE __typeof__(profile->frames) unnamed = {0};
-	tt_vector_each(frame, &profile->frames)
-		if (!frame->location_count)
-			TT_TRY_ALLOC(tt_vector_push(&unnamed, *frame));
-
-	__auto_type all = profile->frames;
-	profile->frames = unnamed;
 	struct tt_naming naming = {.progress = opts->progress,
 				   .progress_context = opts->progress_context};
-	struct tt_error *error = tt_name_frames(profile, &naming);
-	unnamed = profile->frames;
-	profile->frames = all;
-	TT_TRY(error);
-
-	size_t next = 0;
-	tt_vector_each(frame, &profile->frames)
-		if (!frame->location_count && next < unnamed.count)
-			*frame = unnamed.items[next++];
-	profile->named = true;
-	return NULL;
+	return tt_name_frames(profile, &naming);
 }
 
 struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts *opts,
