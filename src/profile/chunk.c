@@ -36,6 +36,11 @@ static uint32_t get_u32(const uint8_t *at)
 	return le32toh(little);
 }
 
+static uint32_t header_checksum(const uint8_t *header)
+{
+	return libdeflate_crc32(0, header, HEADER_CHECKSUM_AT);
+}
+
 static uint32_t chunk_checksum(const uint8_t *chunk, size_t stored_size)
 {
 	return libdeflate_crc32(0, chunk + KIND_AT, TT_CHUNK_HEADER_SIZE - KIND_AT + stored_size);
@@ -45,7 +50,7 @@ void tt_file_header(uint8_t header[TT_FILE_HEADER_SIZE])
 {
 	memcpy(header, magic, sizeof(magic));
 	put_u32(header + VERSION_AT, TT_FORMAT_VERSION);
-	put_u32(header + HEADER_CHECKSUM_AT, libdeflate_crc32(0, header, HEADER_CHECKSUM_AT));
+	put_u32(header + HEADER_CHECKSUM_AT, header_checksum(header));
 }
 
 /* False unless the whole payload fits in `out`. */
@@ -117,15 +122,15 @@ struct tt_error *tt_chunk_scan_start(const char *path, struct tt_cursor file,
 	tt_file_header(ours);
 	uint32_t version = get_u32(header + VERSION_AT);
 	bool damaged = memcmp(header, ours, sizeof(ours)) != 0;
-	/* With our version's checksum, another number is only damage. */
-	if (version > TT_FORMAT_VERSION && memcmp(header, magic, sizeof(magic)) == 0 &&
-	    get_u32(header + HEADER_CHECKSUM_AT) != get_u32(ours + HEADER_CHECKSUM_AT))
+	if (version > TT_FORMAT_VERSION && memcmp(header, magic, sizeof(magic)) == 0)
 		return tt_error_remedied(
 			tt_errorf(
 				TT_ERR_UNSUPPORTED,
 				"%s is from a newer ticktally: it has format version %u, and ticktally %s reads up to %d",
 				path, version, TT_VERSION, TT_FORMAT_VERSION),
-			"upgrade ticktally");
+			header_checksum(header) == get_u32(header + HEADER_CHECKSUM_AT)
+				? "upgrade ticktally"
+				: "upgrade ticktally, or copy the file again: its header may be damaged");
 	*scanner = (struct tt_chunk_scanner){.rest = file,
 					     .damaged = damaged ? TT_FILE_HEADER_SIZE : 0,
 					     .damaged_places = damaged,

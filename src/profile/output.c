@@ -27,7 +27,11 @@ struct tt_output {
 
 static struct tt_error *cannot_write(const struct tt_output *output, int number)
 {
-	return tt_error_system(number, "cannot write %s", output->path);
+	struct tt_error *error = tt_error_system(number, "cannot write %s", output->path);
+	if (number == EPIPE)
+		return tt_error_remedied(error,
+					 "see why the pipe's reader ended, or record to a file");
+	return error;
 }
 
 static struct tt_error *unsuitable(const struct tt_output *output, const char *why)
