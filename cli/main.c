@@ -14,7 +14,9 @@
 /* clang-format off */
 #define COMMANDS(X) \
 	X(record) \
+	X(report) \
 	X(info) \
+	X(export) \
 	X(help)
 /* clang-format on */
 

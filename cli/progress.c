@@ -10,7 +10,7 @@ enum {
 };
 
 static uint64_t next_draw; /* 0 while no work is under way. */
-static bool drawn;
+static bool drawn, disabled;
 
 static uint64_t now_ms(void)
 {
@@ -25,7 +25,7 @@ void progress_show(void *context, const char *task, uint64_t done, uint64_t tota
 	uint64_t now = now_ms();
 	if (!next_draw)
 		next_draw = now + PATIENCE_MS;
-	if (now < next_draw)
+	if (now < next_draw || disabled)
 		return;
 	next_draw = now + REDRAW_MS;
 	struct terminal terminal = terminal_of(stderr);
@@ -39,6 +39,11 @@ void progress_show(void *context, const char *task, uint64_t done, uint64_t tota
 	fputs("\033[K", stderr);
 	fflush(stderr);
 	drawn = true;
+}
+
+void progress_disable(void)
+{
+	disabled = true;
 }
 
 void progress_clear(void)

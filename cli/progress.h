@@ -8,3 +8,5 @@
 void progress_show(void *context, const char *task, uint64_t done, uint64_t total);
 /* Call before printing anything else. */
 void progress_clear(void);
+/* Shows no progress from now on. */
+void progress_disable(void);

@@ -1,0 +1,87 @@
+#include "choice.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "failure.h"
+#include "progress.h"
+#include "values.h"
+
+static bool is_blank(const char *text)
+{
+	return is_keyword(text, "");
+}
+
+/* In "100-200ms", both ends are in milliseconds. */
+static bool parse_range(const char *text, uint64_t *from, uint64_t *to)
+{
+	const char *dots = strstr(text, "..");
+	const char *separator = dots ? dots : strchr(text, '-');
+	char start[64];
+	if (!separator || (size_t)(separator - text) >= sizeof(start) / 2)
+		return false;
+	const char *end = separator + (dots ? 2 : 1);
+	const char *const number = " \t0123456789.,_";
+	int length = (int)(separator - text);
+	bool has_unit = text + strspn(text, number) < separator;
+	snprintf(start, sizeof(start), "%.*s", length, text);
+	bool open_start = is_blank(start);
+	snprintf(start, sizeof(start), "%.*s%s", length, text,
+		 has_unit ? "" : end + strspn(end, number));
+	return (open_start || parse_duration(start, from)) &&
+	       (is_blank(end) ? !open_start : parse_duration(end, to) && *to > *from);
+}
+
+static bool read_range(const struct arguments *arguments, struct tt_selection_opts *opts)
+{
+	const char *text = option_text(arguments, CHOICE_TIME, NULL);
+	if (!text || parse_range(text, &opts->from, &opts->to))
+		return true;
+	fail("--time cannot be '%s'", text);
+	advise("give FROM-TO since the start, the earlier first, such as 1.5-2, 200ms- or -3s");
+	return false;
+}
+
+static struct tt_error *open_selection(struct choice *choice, const char *path,
+				       const struct tt_selection_opts *opts)
+{
+	struct tt_profile_opts profile_opts = {sizeof(profile_opts), progress_show};
+	struct tt_error *error = tt_profile_open(path, &profile_opts, &choice->profile);
+	return error ? error : tt_selection_open(choice->profile, opts, &choice->selection);
+}
+
+bool choice_open(struct choice *choice, const struct arguments *arguments, const char *path)
+{
+	*choice = (struct choice){0};
+	struct tt_selection_opts opts = {
+		.size = sizeof(opts),
+		.event = option_text(arguments, CHOICE_EVENT, NULL),
+		.progress = progress_show,
+	};
+	if (!read_range(arguments, &opts))
+		return false;
+	struct tt_condition *conditions = calloc(arguments->given_count + 1, sizeof(*conditions));
+	if (!conditions) {
+		fail_no_memory();
+		return false;
+	}
+	opts.conditions = conditions;
+	for (size_t i = 0; i < arguments->given_count; i++) {
+		const struct given_option *given = &arguments->given[i];
+		if (given->option < CHOICE_TIME)
+			conditions[opts.condition_count++] = (struct tt_condition){
+				arguments->command->options[given->option].name, given->value};
+	}
+	struct tt_error *error = open_selection(choice, path, &opts);
+	free(conditions);
+	if (error)
+		fail_with(error);
+	return choice->selection;
+}
+
+void choice_close(struct choice *choice)
+{
+	tt_selection_close(choice->selection);
+	tt_profile_close(choice->profile);
+}

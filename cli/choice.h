@@ -1,0 +1,36 @@
+/* What the commands that read a profile share: the file, and the options that choose samples. */
+#pragma once
+
+#include <ticktally/analysis.h>
+
+#include "arguments.h"
+
+/* These come first in such a command's table. Before CHOICE_TIME, each is named after its key. */
+enum {
+	CHOICE_FUNCTION,
+	CHOICE_THREAD,
+	CHOICE_PROCESS,
+	CHOICE_MODULE,
+	CHOICE_TIME,
+	CHOICE_EVENT,
+	CHOICE_OPTION_COUNT
+};
+
+/* clang-format off */
+#define CHOICE_OPTIONS \
+	[CHOICE_FUNCTION] = {'f', "function", "NAME", "Only samples with this function in their stack"}, \
+	[CHOICE_THREAD] = {'t', "thread", "NAME|TID", "Only samples of this thread"}, \
+	[CHOICE_PROCESS] = {'p', "process", "NAME|PID", "Only samples of this process"}, \
+	[CHOICE_MODULE] = {'m', "module", "NAME", "Only samples taken in this program or library"}, \
+	[CHOICE_TIME] = {0, "time", "FROM-TO", "Only samples in this range, such as 1.5-2, 200ms- or -3s"}, \
+	[CHOICE_EVENT] = {'e', "event", "NAME", "The event to use (default: the first recorded)"}
+/* clang-format on */
+
+struct choice {
+	struct tt_profile *profile;
+	struct tt_selection *selection;
+};
+
+/* Prints why when it returns false. The choice must be closed either way. */
+bool choice_open(struct choice *choice, const struct arguments *arguments, const char *path);
+void choice_close(struct choice *choice);

@@ -1,0 +1,187 @@
+#include "notes.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "failure.h"
+#include "quantity.h"
+
+enum {
+	BRIEF_WARNINGS = 3,
+	BRIEF_KERNEL_PERCENT = 5,
+};
+
+/* Notes go to one of these. */
+struct audience {
+	const struct terminal *terminal;
+	struct json *json;
+};
+
+PRINTF_LIKE(2) static void note(const struct audience *audience, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *text;
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	if (audience->json) {
+		json_string(audience->json, NULL, text ? text : "out of memory");
+	} else {
+		print_styled(audience->terminal, STYLE_WARM, "note: ");
+		print_wrapped(audience->terminal, text ? text : "out of memory", strlen("note: "));
+	}
+	free(text);
+}
+
+static uint64_t cut_samples(const struct tt_coverage *coverage)
+{
+	return coverage->samples - coverage->stacks[TT_STACK_WHOLE] -
+	       coverage->stacks[TT_STACK_INFERRED];
+}
+
+static void note_lost_data(const struct audience *audience, const struct tt_coverage *coverage)
+{
+	if (!coverage->finished)
+		note(audience, "The recording is unfinished, so its end is missing.");
+	if (coverage->lost)
+		note(audience,
+		     "%s sample%s (%s) lost, as the kernel's buffers were full. Record with a lower -F.",
+		     format_count(coverage->lost).text, plural(coverage->lost),
+		     format_share(coverage->lost, coverage->lost + coverage->event_samples).text);
+	if (coverage->throttled)
+		note(audience,
+		     "The kernel throttled sampling %s time%s, so weights are too low. Record with a lower -F.",
+		     format_count(coverage->throttled).text, plural(coverage->throttled));
+}
+
+static void note_cut_stacks(const struct audience *audience, const struct tt_coverage *coverage)
+{
+	uint64_t cut = cut_samples(coverage);
+	if (!cut)
+		return;
+	char reasons[768] = "";
+	for (enum tt_stack_quality why = TT_STACK_TOO_DEEP; why < TT_STACK_QUALITY_COUNT; why++) {
+		size_t used = strlen(reasons);
+		if (coverage->stacks[why])
+			snprintf(reasons + used, sizeof(reasons) - used, "%s%s (%s)",
+				 used ? "; " : "", tt_stack_quality_meaning(why),
+				 format_count(coverage->stacks[why]).text);
+	}
+	note(audience, "%s stack%s cut, so the totals of outer callers are up to %s too low: %s.",
+	     format_count(cut).text, cut == 1 ? " is" : "s are",
+	     format_share(cut, coverage->samples).text, reasons);
+}
+
+static void note_kernel(const struct audience *audience, const struct tt_coverage *coverage)
+{
+	const char *modifiers = strrchr(coverage->event, ':');
+	const char *remedy =
+		modifiers && strcmp(modifiers, ":u") == 0
+			? "The event's :u leaves it out."
+			: "To sample it, run `sudo sysctl kernel.perf_event_paranoid=1` and record again.";
+	if (coverage->kernel_time)
+		note(audience, "Kernel time was not sampled: %s, or %s of the CPU time. %s",
+		     format_duration(coverage->kernel_time).text,
+		     format_share(coverage->kernel_time, coverage->cpu_time).text, remedy);
+	else
+		note(audience, "Kernel time was not sampled%s. %s",
+		     coverage->cpu_time_known ? " (the kernel accounted for none)" : "", remedy);
+}
+
+static void note_unsampled(const struct audience *audience, const struct tt_coverage *coverage)
+{
+	if (!coverage->unsampled_time)
+		return;
+	note(audience,
+	     "No sample covers %s, or %s of the CPU time. %sA thread that runs for less than one period (%s) leaves none; a higher -F catches more.",
+	     format_duration(coverage->unsampled_time).text,
+	     format_share(coverage->unsampled_time, coverage->cpu_time).text,
+	     coverage->lost || coverage->throttled ? "That includes the losses above. " : "",
+	     format_duration(coverage->period).text);
+}
+
+static void note_warnings(const struct audience *audience, const struct tt_coverage *coverage,
+			  size_t most)
+{
+	size_t count = coverage->warning_count;
+	size_t shown = count - 1 > most ? most : count;
+	for (size_t i = 0; i < shown && i < count; i++)
+		note(audience, "%s", coverage->warnings[i]);
+	if (shown < count)
+		note(audience, "`ticktally info` shows %zu more warnings.", count - shown);
+}
+
+static void note_all(const struct audience *audience, const struct tt_coverage *coverage,
+		     enum note_weight weight)
+{
+	note_lost_data(audience, coverage);
+	if (weight != NOTES_SERIOUS) {
+		bool much_kernel =
+			!coverage->cpu_time_known ||
+			(coverage->kernel_time > coverage->period &&
+			 coverage->kernel_time >= coverage->cpu_time / 100 * BRIEF_KERNEL_PERCENT);
+		note_cut_stacks(audience, coverage);
+		if (coverage->user_only && (weight == NOTES_ALL || much_kernel))
+			note_kernel(audience, coverage);
+		note_unsampled(audience, coverage);
+		if (coverage->other_events)
+			note(audience,
+			     "The recording has %zu more event%s; choose one with --event.",
+			     coverage->other_events, plural(coverage->other_events));
+	}
+	note_warnings(audience, coverage, weight == NOTES_ALL ? SIZE_MAX : BRIEF_WARNINGS);
+}
+
+void notes_print_stacks(const struct terminal *terminal, const struct tt_coverage *coverage)
+{
+	if (!coverage->samples)
+		return;
+	char inferred[64] = "";
+	if (coverage->stacks[TT_STACK_INFERRED])
+		snprintf(inferred, sizeof(inferred), " (%s inferred)",
+			 format_share(coverage->stacks[TT_STACK_INFERRED], coverage->samples).text);
+	char line[160];
+	snprintf(line, sizeof(line), "%s of the stacks reach their thread's first frame%s.",
+		 format_share(coverage->samples - cut_samples(coverage), coverage->samples).text,
+		 inferred);
+	print_wrapped(terminal, line, 0);
+}
+
+void notes_print(const struct terminal *terminal, const struct tt_coverage *coverage,
+		 enum note_weight weight)
+{
+	note_all(&(struct audience){.terminal = terminal}, coverage, weight);
+}
+
+static void write_stacks(struct json *json, const uint64_t *stacks)
+{
+	json_begin_object(json, "stacks");
+	json_unsigned(json, "whole", stacks[TT_STACK_WHOLE]);
+	json_unsigned(json, "inferred", stacks[TT_STACK_INFERRED]);
+	json_begin_object(json, "cut");
+	for (enum tt_stack_quality why = TT_STACK_TOO_DEEP; why < TT_STACK_QUALITY_COUNT; why++)
+		if (stacks[why])
+			json_unsigned(json, tt_stack_quality_name(why), stacks[why]);
+	json_end_object(json);
+	json_end_object(json);
+}
+
+void notes_write_json(struct json *json, const struct tt_coverage *coverage)
+{
+	json_bool(json, "finished", coverage->finished);
+	json_unsigned(json, "lost", coverage->lost);
+	json_unsigned(json, "throttled", coverage->throttled);
+	write_stacks(json, coverage->stacks);
+	json_bool(json, "kernel_sampled", !coverage->user_only);
+	if (coverage->cpu_time_known) {
+		json_unsigned(json, "cpu_time", coverage->cpu_time);
+		json_unsigned(json, "kernel_time", coverage->kernel_time);
+	}
+	if (coverage->unsampled_time)
+		json_unsigned(json, "unsampled_time", coverage->unsampled_time);
+	json_begin_array(json, "notes");
+	note_all(&(struct audience){.json = json}, coverage, NOTES_ALL);
+	json_end_array(json);
+}

@@ -1,0 +1,20 @@
+/* Saying what a set of samples leaves out, in the same words everywhere. */
+#pragma once
+
+#include <ticktally/analysis.h>
+
+#include "json.h"
+#include "terminal.h"
+
+enum note_weight {
+	NOTES_ALL,
+	NOTES_BRIEF,   /* Without what is too small to matter, and with the first few warnings. */
+	NOTES_SERIOUS, /* Only lost data, and the profile's warnings. */
+};
+
+/* Such as "99.8% of the stacks reach the thread's first frame (15 inferred)". */
+void notes_print_stacks(const struct terminal *terminal, const struct tt_coverage *coverage);
+void notes_print(const struct terminal *terminal, const struct tt_coverage *coverage,
+		 enum note_weight weight);
+/* Adds the figures and the notes to an open object. */
+void notes_write_json(struct json *json, const struct tt_coverage *coverage);

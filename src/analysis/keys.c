@@ -1,0 +1,201 @@
+#include "analysis/keys.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+static const char *last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash && slash[1] ? slash + 1 : path;
+}
+
+static const char *text_or(const struct tt_profile *profile, tt_string string, const char *fallback)
+{
+	return string ? tt_profile_text(profile, string) : fallback;
+}
+
+const char *tt_module_name(const struct tt_profile *profile, uint32_t module)
+{
+	return last_part(tt_profile_text(profile, profile->modules.items[module].path));
+}
+
+const char *tt_thread_name(const struct tt_profile *profile, uint32_t thread)
+{
+	return text_or(profile, profile->threads.items[thread].name, "[unnamed]");
+}
+
+static size_t count_modules(const struct tt_profile *profile)
+{
+	return profile->modules.count;
+}
+
+/* Modules with one path, such as each process's JIT code, are one group. */
+static bool group_by_module(const struct tt_profile *profile, uint32_t *groups)
+{
+	TT_CLEANUP(tt_map_free) struct tt_map first_with_path = {0};
+	for (size_t i = 0; i < profile->locations.count; i++) {
+		uint32_t module =
+			profile->functions.items[profile->locations.items[i].function].module;
+		groups[i] = tt_map_intern(&first_with_path, profile->modules.items[module].path,
+					  module);
+		if (groups[i] == TT_NONE)
+			return false;
+	}
+	return true;
+}
+
+static bool describe_module(const struct tt_profile *profile, uint32_t group, struct tt_arena *text,
+			    struct tt_row *row)
+{
+	(void)text;
+	row->name = tt_module_name(profile, group);
+	row->module_path = tt_profile_text(profile, profile->modules.items[group].path);
+	return true;
+}
+
+static size_t count_functions(const struct tt_profile *profile)
+{
+	return profile->functions.count;
+}
+
+static bool group_by_function(const struct tt_profile *profile, uint32_t *groups)
+{
+	for (size_t i = 0; i < profile->locations.count; i++)
+		groups[i] = profile->locations.items[i].function;
+	return true;
+}
+
+static bool describe_function(const struct tt_profile *profile, uint32_t group,
+			      struct tt_arena *text, struct tt_row *row)
+{
+	const struct tt_function *function = &profile->functions.items[group];
+	describe_module(profile, function->module, text, row);
+	row->module = row->name;
+	row->name = tt_profile_text(profile, function->name);
+	row->system_name = text_or(profile, function->system_name, NULL);
+	row->file = text_or(profile, function->file, NULL);
+	row->line = function->line;
+	return true;
+}
+
+static size_t count_locations(const struct tt_profile *profile)
+{
+	return profile->locations.count;
+}
+
+/* A line's group is the first location that equals it. */
+static bool group_by_line(const struct tt_profile *profile, uint32_t *groups)
+{
+	TT_CLEANUP(tt_map_free) struct tt_map lines = {0};
+	TT_CLEANUP(tt_map_free) struct tt_map lines_in_functions = {0};
+	for (uint32_t i = 0; i < profile->locations.count; i++) {
+		const struct tt_location *at = &profile->locations.items[i];
+		uint32_t line =
+			tt_map_intern(&lines, tt_pair(at->file, at->file ? at->line : 0), i);
+		groups[i] = tt_map_intern(&lines_in_functions, tt_pair(line, at->function), i);
+		if (line == TT_NONE || groups[i] == TT_NONE)
+			return false;
+	}
+	return true;
+}
+
+static bool describe_line(const struct tt_profile *profile, uint32_t group, struct tt_arena *text,
+			  struct tt_row *row)
+{
+	const struct tt_location *location = &profile->locations.items[group];
+	describe_function(profile, location->function, text, row);
+	row->function = row->name;
+	row->system_name = NULL;
+	row->file = text_or(profile, location->file, NULL);
+	row->line = row->file ? location->line : 0;
+	row->name = row->file ? last_part(row->file) : "[no line]";
+	if (!row->line)
+		return true;
+	size_t size = strlen(row->name) + sizeof(":4294967295");
+	char *name = tt_arena_alloc(text, size);
+	if (name)
+		snprintf(name, size, "%s:%u", row->name, row->line);
+	row->name = name;
+	return name;
+}
+
+static size_t count_processes(const struct tt_profile *profile)
+{
+	return profile->processes.count;
+}
+
+static uint32_t process_of(const struct tt_sample_decoder *decoder)
+{
+	return decoder->profile->threads.items[decoder->sample.thread].process;
+}
+
+static bool describe_process(const struct tt_profile *profile, uint32_t group,
+			     struct tt_arena *text, struct tt_row *row)
+{
+	(void)text;
+	row->name = text_or(profile, profile->processes.items[group].name, "[unnamed]");
+	row->pid = profile->processes.items[group].pid;
+	return true;
+}
+
+static size_t count_threads(const struct tt_profile *profile)
+{
+	return profile->threads.count;
+}
+
+static uint32_t thread_of(const struct tt_sample_decoder *decoder)
+{
+	return decoder->sample.thread;
+}
+
+static bool describe_thread(const struct tt_profile *profile, uint32_t group, struct tt_arena *text,
+			    struct tt_row *row)
+{
+	describe_process(profile, profile->threads.items[group].process, text, row);
+	row->process = row->name;
+	row->name = tt_thread_name(profile, group);
+	row->tid = profile->threads.items[group].tid;
+	return true;
+}
+
+const struct tt_group_key tt_function_key = {"function",
+					     "functions",
+					     count_functions,
+					     NULL,
+					     group_by_function,
+					     describe_function,
+					     .filters_whole_stack = true};
+
+static const struct tt_group_key *const keys[] = {
+	&tt_function_key,
+	&(const struct tt_group_key){"thread", "threads", count_threads, thread_of, NULL,
+				     describe_thread},
+	&(const struct tt_group_key){"process", "processes", count_processes, process_of, NULL,
+				     describe_process},
+	&(const struct tt_group_key){"module", "modules", count_modules, NULL, group_by_module,
+				     describe_module},
+	&(const struct tt_group_key){"line", "lines", count_locations, NULL, group_by_line,
+				     describe_line},
+};
+
+const char *tt_key_name(size_t index)
+{
+	return index < TT_COUNT(keys) ? keys[index]->name : NULL;
+}
+
+struct tt_error *tt_group_key_find(const char *name, const struct tt_group_key **out)
+{
+	for (size_t i = 0; i < TT_COUNT(keys); i++)
+		if (strcasecmp(keys[i]->name, name) == 0) {
+			*out = keys[i];
+			return NULL;
+		}
+	return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "samples have no key '%s'", name),
+				 "use one that tt_key_name gives");
+}
+
+uint32_t *tt_location_groups(const struct tt_profile *profile, const struct tt_group_key *key)
+{
+	TT_AUTO_FREE uint32_t *groups = calloc(profile->locations.count + 1, sizeof(*groups));
+	return groups && key->group_locations(profile, groups) ? TT_TAKE(groups) : NULL;
+}

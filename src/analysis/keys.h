@@ -1,0 +1,32 @@
+/* The ways to group samples. Each key serves both as a table's rows and as a filter. */
+#pragma once
+
+#include <ticktally/analysis.h>
+
+#include "profile/samples.h"
+
+/* Stands for the frames of a sample that has none. */
+#define TT_NO_STACK_NAME "[no stack]"
+#define TT_CUT_NAME "[cut]"
+
+/* A key numbers its groups from 0, and has either `group_of_sample` or `group_locations`. */
+struct tt_group_key {
+	const char *name, *plural;
+	size_t (*group_count)(const struct tt_profile *profile);
+	uint32_t (*group_of_sample)(const struct tt_sample_decoder *decoder);
+	/* Gives the group of each of the profile's locations; false when memory runs out. */
+	bool (*group_locations)(const struct tt_profile *profile, uint32_t *groups);
+	/* Fills in all but the weights; false when memory runs out. */
+	bool (*describe)(const struct tt_profile *profile, uint32_t group, struct tt_arena *text,
+			 struct tt_row *row);
+	bool filters_whole_stack; /* Otherwise a filter looks at the leaf alone. */
+};
+
+extern const struct tt_group_key tt_function_key;
+
+struct tt_error *tt_group_key_find(const char *name, const struct tt_group_key **out);
+/* The group of each location, to be freed; NULL when memory runs out. */
+uint32_t *tt_location_groups(const struct tt_profile *profile, const struct tt_group_key *key);
+/* The last part of its path. */
+const char *tt_module_name(const struct tt_profile *profile, uint32_t module);
+const char *tt_thread_name(const struct tt_profile *profile, uint32_t thread);

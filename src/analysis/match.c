@@ -1,0 +1,84 @@
+#include "analysis/match.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <strings.h>
+
+char *tt_pattern_trim(const char *pattern)
+{
+	while (isspace((unsigned char)*pattern))
+		pattern++;
+	size_t length = strlen(pattern);
+	while (length && isspace((unsigned char)pattern[length - 1]))
+		length--;
+	return strndup(pattern, length);
+}
+
+/* "parse" is the bare name of "json::parse(char const*)" and "parse.cold", "libc" of "libc.so.6",
+ * and "main.c" of "main.c:12". */
+static bool is_bare_name(const char *pattern, const char *name)
+{
+	size_t length = strlen(pattern);
+	for (const char *at = name; (at = strcasestr(at, pattern)); at++) {
+		const char *after = at + length;
+		bool starts = at == name || at[-1] == ':' || at[-1] == ' ';
+		if (starts && strchr("(<.:", *after) && strncmp(after, "::", 2) != 0)
+			return true;
+	}
+	return false;
+}
+
+static bool is_number(const char *pattern)
+{
+	return !pattern[strspn(pattern, "0123456789")];
+}
+
+enum tt_closeness tt_match_name(const char *pattern, const char *name)
+{
+	if (!name || !*pattern)
+		return TT_MATCH_NONE;
+	if (strcasecmp(pattern, name) == 0)
+		return strcmp(pattern, name) == 0 ? TT_MATCH_EXACT : TT_MATCH_ANY_CASE;
+	/* A mistyped id must not pick a name that happens to hold its digits. */
+	if (is_number(pattern))
+		return TT_MATCH_NONE;
+	if (strcasestr(name, pattern))
+		return is_bare_name(pattern, name) ? TT_MATCH_BARE_NAME : TT_MATCH_PART;
+	bool glob = strpbrk(pattern, "*?") && fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+	return glob ? TT_MATCH_PART : TT_MATCH_NONE;
+}
+
+static enum tt_closeness match_row(const char *pattern, const struct tt_row *row)
+{
+	uint32_t id = row->tid ? row->tid : row->pid;
+	if (id && is_number(pattern) && strtoull(pattern, NULL, 10) == id)
+		return TT_MATCH_EXACT;
+	if (row->system_name && strcmp(pattern, row->system_name) == 0)
+		return TT_MATCH_EXACT;
+	bool is_module = row->module_path && !row->module;
+	if (is_module && strchr(pattern, '/'))
+		return tt_match_name(pattern + (strncmp(pattern, "./", 2) == 0), row->module_path);
+	return tt_match_name(pattern, row->name);
+}
+
+struct tt_error *tt_match_groups(const struct tt_profile *profile, const struct tt_group_key *key,
+				 const char *pattern, bool *chosen)
+{
+	size_t count = key->group_count(profile);
+	TT_AUTO_FREE char *trimmed = tt_pattern_trim(pattern);
+	TT_AUTO_FREE uint8_t *closeness = calloc(count + 1, 1);
+	TT_CLEANUP(tt_arena_free) struct tt_arena text = {0};
+	TT_TRY_ALLOC(trimmed && closeness);
+	uint8_t best = TT_MATCH_PART;
+	for (uint32_t group = 0; group < count; group++) {
+		struct tt_row row = {0};
+		TT_TRY_ALLOC(key->describe(profile, group, &text, &row));
+		bool verbatim = *pattern && strcmp(pattern, row.name) == 0;
+		closeness[group] = (uint8_t)(verbatim ? TT_MATCH_EXACT : match_row(trimmed, &row));
+		best = TT_MAX(best, closeness[group]);
+	}
+	for (size_t group = 0; group < count; group++)
+		chosen[group] |= closeness[group] == best;
+	return NULL;
+}

@@ -1,0 +1,173 @@
+#include "analysis/selection.h"
+
+#include <sys/mman.h>
+
+#include "analysis/filter.h"
+
+enum {
+	/* Weights are added this many samples late, once their cache line has arrived. */
+	ADD_DELAY = 16,
+	/* Less unsampled time than this is the noise of the kernel's own accounting. */
+	NOTABLE_UNSAMPLED_PERCENT = 10,
+	NOTABLE_UNSAMPLED_MS = 20,
+};
+
+void *tt_stack_array(size_t count, size_t item_size)
+{
+	const size_t huge_page = 2 * TT_MIB;
+	char *array = calloc(count + 1, item_size);
+	size_t size = count * item_size;
+	/* With millions of stacks, small pages' faults and TLB misses cost more than the work. */
+	if (array && size >= 2 * huge_page) {
+		size_t skip = -(uintptr_t)array % huge_page;
+		(void)madvise(array + skip, (size - skip) / huge_page * huge_page, MADV_HUGEPAGE);
+	}
+	return array;
+}
+
+static inline bool passes_filters(const struct tt_selection *selection,
+				  const struct tt_sample_decoder *decoder)
+{
+	const struct tt_sample_entry *sample = &decoder->sample;
+	if (sample->time < selection->from || sample->time > selection->last)
+		return false;
+	tt_vector_each(filter, &selection->sample_filters)
+		if (!filter->chosen[filter->key->group_of_sample(decoder)])
+			return false;
+	return !selection->stack_refused || !selection->stack_refused[sample->stack];
+}
+
+bool tt_selection_next(const struct tt_selection *selection, struct tt_sample_decoder *decoder)
+{
+	while (tt_sample_decode(decoder))
+		if (decoder->sample.event == selection->event && passes_filters(selection, decoder))
+			return true;
+	return false;
+}
+
+static void add_up_samples(struct tt_selection *selection)
+{
+	struct tt_coverage *coverage = &selection->coverage;
+	uint64_t *weights = selection->weights;
+	struct delayed {
+		uint32_t stack;
+		uint64_t weight;
+	} delayed[ADD_DELAY] = {0};
+	struct tt_sample_decoder decoder = tt_sample_decoder_start(selection->profile);
+	const struct tt_sample_entry *sample = &decoder.sample;
+	while (tt_sample_decode(&decoder)) {
+		if (sample->event != selection->event)
+			continue;
+		tt_selection_progress(selection, "Adding up samples", coverage->event_samples++, 0);
+		coverage->event_weight += sample->weight;
+		if (!passes_filters(selection, &decoder))
+			continue;
+		struct delayed *oldest = &delayed[coverage->samples++ % ADD_DELAY];
+		weights[oldest->stack] += oldest->weight;
+		*oldest = (struct delayed){sample->stack, sample->weight};
+		__builtin_prefetch(&weights[sample->stack], 1);
+		coverage->weight += sample->weight;
+		selection->stacks[sample->quality]++;
+	}
+	for (size_t i = 0; i < ADD_DELAY; i++)
+		weights[delayed[i].stack] += delayed[i].weight;
+}
+
+static uint64_t notable_unsampled_time(const struct tt_coverage *coverage)
+{
+	bool is_cpu_clock = strncmp(coverage->event, "cpu-clock", strlen("cpu-clock")) == 0 ||
+			    strncmp(coverage->event, "task-clock", strlen("task-clock")) == 0;
+	uint64_t expected = coverage->cpu_time - (coverage->user_only ? coverage->kernel_time : 0);
+	if (!is_cpu_clock || expected <= coverage->event_weight)
+		return 0;
+	uint64_t missing = expected - coverage->event_weight;
+	bool notable = missing >= NOTABLE_UNSAMPLED_MS * TT_MILLISECOND &&
+		       missing >= coverage->cpu_time / 100 * NOTABLE_UNSAMPLED_PERCENT;
+	return notable ? missing : 0;
+}
+
+static bool describe_coverage(struct tt_selection *selection)
+{
+	const struct tt_profile *profile = selection->profile;
+	const struct tt_outcome *outcome = &profile->outcome;
+	struct tt_coverage *coverage = &selection->coverage;
+	struct tt_event_entry event = {0};
+	if (profile->events.count) {
+		event = profile->events.items[selection->event];
+		coverage->other_events = profile->events.count - 1;
+	}
+	coverage->event = tt_profile_text(profile, event.name);
+	coverage->unit = tt_profile_text(profile, event.unit);
+	coverage->period = event.period;
+	coverage->user_only = event.user_only;
+	coverage->filters = selection->filter_words.count ? selection->filter_words.items : "";
+	coverage->stacks = selection->stacks;
+	coverage->duration = outcome->duration;
+	coverage->lost = outcome->lost;
+	coverage->throttled = outcome->throttled;
+	coverage->finished = profile->finished;
+	coverage->cpu_time_known = outcome->ended;
+	if (outcome->ended) {
+		coverage->cpu_time = outcome->user_time + outcome->system_time;
+		coverage->kernel_time = outcome->system_time;
+		coverage->unsampled_time = notable_unsampled_time(coverage);
+	}
+	tt_vector_each(warning, &profile->warnings)
+		if (!tt_vector_push(&selection->warnings, tt_profile_text(profile, *warning)))
+			return false;
+	coverage->warnings = selection->warnings.items;
+	coverage->warning_count = selection->warnings.count;
+	return true;
+}
+
+static struct tt_error *check_named(const struct tt_profile *profile)
+{
+	tt_vector_each(frame, &profile->frames)
+		if (!frame->location_count)
+			return tt_error_remedied(
+				tt_errorf(TT_ERR_ARGUMENT, "the profile's addresses have no names"),
+				"open its file with tt_profile_open");
+	return NULL;
+}
+
+struct tt_error *tt_selection_open(const struct tt_profile *profile,
+				   const struct tt_selection_opts *opts, struct tt_selection **out)
+{
+	struct tt_selection_opts given;
+	TT_TRY(tt_opts_copy(&given, sizeof(given), opts));
+	TT_TRY(check_named(profile));
+	TT_CLEANUP(tt_selection_closep)
+	struct tt_selection *selection = calloc(1, sizeof(*selection));
+	TT_TRY_ALLOC(selection);
+	selection->profile = profile;
+	selection->progress = given.progress;
+	selection->progress_context = given.progress_context;
+	TT_TRY(tt_filter_event(selection, given.event));
+	TT_TRY(tt_filter_samples(selection, &given));
+	TT_TRY_ALLOC(selection->weights = tt_stack_array(profile->stacks.count, sizeof(uint64_t)));
+	add_up_samples(selection);
+	if (!selection->coverage.samples && selection->filter_words.count)
+		return tt_filter_explain_empty(selection, &given);
+	TT_TRY_ALLOC(describe_coverage(selection));
+	*out = TT_TAKE(selection);
+	return NULL;
+}
+
+void tt_selection_close(struct tt_selection *selection)
+{
+	if (!selection)
+		return;
+	tt_vector_each(filter, &selection->sample_filters)
+		free(filter->chosen);
+	tt_vector_free(&selection->sample_filters);
+	tt_vector_free(&selection->warnings);
+	tt_vector_free(&selection->filter_words);
+	free(selection->stack_refused);
+	free(selection->weights);
+	free(selection);
+}
+
+const struct tt_coverage *tt_selection_coverage(const struct tt_selection *selection)
+{
+	return &selection->coverage;
+}

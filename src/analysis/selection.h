@@ -1,0 +1,42 @@
+/* The samples that pass a user's filters, added up for each stack. */
+#pragma once
+
+#include "analysis/keys.h"
+
+struct tt_sample_filter {
+	const struct tt_group_key *key;
+	bool *chosen; /* For each group. */
+};
+
+struct tt_selection {
+	const struct tt_profile *profile;
+	struct tt_coverage coverage;
+	uint64_t *weights; /* For each stack: of the selected samples that end there. */
+
+	uint32_t event;
+	uint64_t from, last; /* Both are included. */
+	TT_VECTOR(struct tt_sample_filter) sample_filters;
+	bool *stack_refused; /* NULL when no filter looks at stacks. */
+
+	tt_progress_fn *progress;
+	void *progress_context;
+	uint64_t stacks[TT_STACK_QUALITY_COUNT];
+	TT_VECTOR(const char *) warnings;
+	TT_VECTOR(char) filter_words;
+};
+
+TT_DEFINE_CLEANUP(struct tt_selection, tt_selection_close)
+
+/* Moves to the next selected sample; false at the end. */
+bool tt_selection_next(const struct tt_selection *selection, struct tt_sample_decoder *decoder);
+
+/* Cheap enough to call for every item of a long loop. */
+static inline void tt_selection_progress(const struct tt_selection *selection, const char *task,
+					 uint64_t done, uint64_t total)
+{
+	if (TT_UNLIKELY(done % 65536 == 0) && selection->progress)
+		selection->progress(selection->progress_context, task, done, total);
+}
+
+/* Zeroed memory for an array with an item per stack, to be freed; NULL when there is none. */
+void *tt_stack_array(size_t count, size_t item_size);

@@ -1,0 +1,237 @@
+/* Folded stacks: `THREAD;outermost;...;leaf N`, sorted by thread and then frame by frame. */
+#include <inttypes.h>
+#include <ticktally/text.h>
+
+#include "analysis/paths.h"
+#include "export/formats.h"
+
+struct word {
+	const char *text;
+	size_t length;
+	uint32_t item;
+};
+
+/* Names as they are written. Those that come out alike share a rank, so their lines merge. */
+struct vocabulary {
+	struct word *words; /* By rank. */
+	uint32_t *ranks;    /* By item. */
+	struct tt_arena text;
+};
+
+struct line {
+	uint32_t thread; /* A rank. */
+	uint32_t path;	 /* A stack, until the paths are made. */
+	uint32_t place;
+	uint64_t amount;
+};
+
+struct folder {
+	const struct tt_selection *selection;
+	struct vocabulary threads, labels;
+	struct tt_paths paths;
+	TT_VECTOR(struct line) lines;
+};
+
+static void free_vocabulary(struct vocabulary *vocabulary)
+{
+	free(vocabulary->words);
+	free(vocabulary->ranks);
+	tt_arena_free(&vocabulary->text);
+}
+
+static void free_folder(struct folder *folder)
+{
+	free_vocabulary(&folder->threads);
+	free_vocabulary(&folder->labels);
+	tt_paths_free(&folder->paths);
+	tt_vector_free(&folder->lines);
+}
+
+/* The format has no quoting, so a name's own semicolons become colons. */
+static char *spell(struct tt_arena *arena, const char *name)
+{
+	size_t length = tt_text_safe_length(name);
+	bool safe = !name[length];
+	if (!safe)
+		length = tt_text_escape(NULL, 0, name);
+	char *text = safe ? tt_arena_text(arena, name, length) : tt_arena_alloc(arena, length + 1);
+	if (text && !safe)
+		tt_text_escape(text, length + 1, name);
+	for (char *at = text; at && (at = strchr(at, ';'));)
+		*at = ':';
+	return text;
+}
+
+/* The Firefox Profiler takes a file that begins with a brace for JSON. */
+static char *spell_thread(struct tt_arena *arena, const struct tt_profile *profile, uint32_t thread)
+{
+	char *text = spell(arena, tt_thread_name(profile, thread));
+	if (text && *text == '{')
+		*text = '_';
+	return text;
+}
+
+/* A leaf that ends in a space and a number would be read as the first of two counts. */
+static char *spell_label(struct tt_arena *arena, const struct tt_profile *profile, uint32_t label)
+{
+	const char *name = tt_label_name(profile, label);
+	char *text = spell(arena, *name ? name : "[unnamed]");
+	char *space = text ? strrchr(text, ' ') : NULL;
+	if (space && !space[1 + strspn(space + 1, "0123456789.")])
+		*space = '_';
+	return text;
+}
+
+static int compare_words(const void *left, const void *right)
+{
+	return strcmp(((const struct word *)left)->text, ((const struct word *)right)->text);
+}
+
+static bool learn_words(struct vocabulary *vocabulary, const struct tt_profile *profile,
+			size_t count, __typeof__(spell_label) *spell_item)
+{
+	struct word *words = vocabulary->words = calloc(count + 1, sizeof(*words));
+	vocabulary->ranks = calloc(count + 1, sizeof(*vocabulary->ranks));
+	if (!words || !vocabulary->ranks)
+		return false;
+	for (uint32_t item = 0; item < count; item++) {
+		const char *text = spell_item(&vocabulary->text, profile, item);
+		if (!text)
+			return false;
+		words[item] = (struct word){text, strlen(text), item};
+	}
+	qsort(words, count, sizeof(*words), compare_words);
+	for (uint32_t i = 0, rank = 0; i < count; i++) {
+		if (compare_words(&words[i], &words[rank]))
+			rank = i;
+		vocabulary->ranks[words[i].item] = rank;
+	}
+	return true;
+}
+
+/* Makes a line for each thread name and stack, and adds up each stack's amount. */
+static bool gather_lines(struct folder *folder, bool by_weight, uint64_t *amounts)
+{
+	TT_CLEANUP(tt_map_free) struct tt_map index = {0};
+	struct tt_sample_decoder decoder = tt_sample_decoder_start(folder->selection->profile);
+	while (tt_selection_next(folder->selection, &decoder)) {
+		uint64_t amount = by_weight ? decoder.sample.weight : 1;
+		if (!amount)
+			continue;
+		struct line line = {folder->threads.ranks[decoder.sample.thread],
+				    decoder.sample.stack};
+		uint32_t fresh = (uint32_t)folder->lines.count;
+		uint32_t at = tt_map_intern(&index, tt_pair(line.thread, line.path), fresh);
+		if (at == TT_NONE || (at == fresh && !tt_vector_push(&folder->lines, line)))
+			return false;
+		folder->lines.items[at].amount += amount;
+		amounts[line.path] += amount;
+	}
+	return true;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct line *a = left;
+	const struct line *b = right;
+	return TT_ORDER(tt_pair(a->thread, a->place), tt_pair(b->thread, b->place));
+}
+
+static bool make_lines(struct folder *folder, bool by_weight)
+{
+	const struct tt_selection *selection = folder->selection;
+	TT_AUTO_FREE uint64_t *amounts =
+		tt_stack_array(selection->profile->stacks.count, sizeof(*amounts));
+	if (!amounts || !gather_lines(folder, by_weight, amounts))
+		return false;
+	TT_AUTO_FREE uint32_t *path_of_stack =
+		tt_paths_build(&folder->paths, selection, amounts, folder->labels.ranks);
+	TT_AUTO_FREE struct tt_path_place *places =
+		path_of_stack ? tt_paths_order(&folder->paths, 0, false) : NULL;
+	if (!places)
+		return false;
+	tt_vector_each(line, &folder->lines) {
+		line->path = path_of_stack[line->path];
+		line->place = places[line->path].start;
+	}
+	tt_vector_sort(&folder->lines, compare_lines);
+	return true;
+}
+
+/* The frames of the line written last. Sorted lines share most of theirs, which are kept. */
+struct frames {
+	TT_VECTOR(char) text;
+	size_t *lengths; /* For each path: the length of its text. */
+	uint32_t path;
+};
+
+static size_t *measure_paths(const struct folder *folder)
+{
+	const struct tt_path *nodes = folder->paths.nodes.items;
+	size_t *lengths = calloc(folder->paths.nodes.count, sizeof(*lengths));
+	for (size_t i = 1; lengths && i < folder->paths.nodes.count; i++)
+		lengths[i] =
+			lengths[nodes[i].parent] + 1 + folder->labels.words[nodes[i].label].length;
+	return lengths;
+}
+
+static void free_frames(struct frames *frames)
+{
+	tt_vector_free(&frames->text);
+	free(frames->lengths);
+}
+
+static bool move_frames(const struct folder *folder, struct frames *frames, uint32_t path)
+{
+	const struct tt_path *nodes = folder->paths.nodes.items;
+	if (!tt_vector_extend(&frames->text, frames->lengths[path] + 1))
+		return false;
+	for (uint32_t old = frames->path, fresh = path; fresh != old;) {
+		if (old > fresh) {
+			old = nodes[old].parent;
+			continue;
+		}
+		const struct word *word = &folder->labels.words[nodes[fresh].label];
+		fresh = nodes[fresh].parent;
+		char *at = frames->text.items + frames->lengths[fresh];
+		*at = ';';
+		memcpy(at + 1, word->text, word->length);
+	}
+	frames->path = path;
+	return true;
+}
+
+static bool write_lines(const struct folder *folder, FILE *stream)
+{
+	TT_CLEANUP(free_frames) struct frames frames = {.lengths = measure_paths(folder)};
+	if (!frames.lengths)
+		return false;
+	const struct line *lines = folder->lines.items;
+	uint64_t amount = 0;
+	for (size_t i = 0; i < folder->lines.count && !ferror(stream); i++) {
+		tt_selection_progress(folder->selection, "Writing stacks", i, folder->lines.count);
+		amount += lines[i].amount;
+		if (i + 1 < folder->lines.count && compare_lines(&lines[i], &lines[i + 1]) == 0)
+			continue;
+		if (!move_frames(folder, &frames, lines[i].path))
+			return false;
+		fputs(folder->threads.words[lines[i].thread].text, stream);
+		fwrite(frames.text.items, 1, frames.lengths[lines[i].path], stream);
+		fprintf(stream, " %" PRIu64 "\n", amount);
+		amount = 0;
+	}
+	return true;
+}
+
+struct tt_error *tt_export_folded(const struct tt_selection *selection,
+				  const struct tt_export_opts *opts, FILE *stream)
+{
+	const struct tt_profile *profile = selection->profile;
+	TT_CLEANUP(free_folder) struct folder folder = {.selection = selection};
+	size_t label_count = profile->functions.count + TT_EXTRA_LABELS;
+	TT_TRY_ALLOC(learn_words(&folder.threads, profile, profile->threads.count, spell_thread));
+	TT_TRY_ALLOC(learn_words(&folder.labels, profile, label_count, spell_label));
+	TT_TRY_ALLOC(make_lines(&folder, opts->weight));
+	TT_TRY_ALLOC(write_lines(&folder, stream));
+	return NULL;
+}
