@@ -6,12 +6,9 @@
 #include "kernel/memory.h"
 #include "unwind/rivals.h"
 
-/* A look starts this far below the junction, and this many of the sample's outermost frames must
- * still be in it. */
-#define OVERLAP (8 * TT_KIB)
-enum {
-	OVERLAP_FRAMES = 4
-};
+/* The sample's frames within this distance below the junction must be in the other evidence
+ * too. A recursion with few call sites matches a short run of frames by chance. */
+#define OVERLAP (16 * TT_KIB)
 #define FIRST_LOOK (64 * TT_KIB)
 #define LARGEST_LOOK (64 * TT_MIB)
 /* Looks take at most one part in this many of the recorder's time, apart from short bursts. */
@@ -38,7 +35,6 @@ enum {
 enum {
 	JUNCTION_LIMIT = 1 << 17
 };
-#define CONTESTED (UINT32_C(1) << 31)
 
 struct look {
 	TT_VECTOR(uint8_t) bytes;
@@ -50,9 +46,11 @@ struct look {
 struct tt_depths {
 	struct tt_tree *tree;
 	size_t references;
-	bool running, blind;
-	/* Each place on the stack that has been seen with its callers: its node, and CONTESTED. */
+	bool blind; /* Its memory cannot be read. */
+	/* Each place on the stack that has been seen with its callers: its node. */
 	struct tt_map junctions;
+	/* Sites that have had two chains of callers at one place, wherever on the stack. */
+	struct tt_map contested_sites;
 	uint64_t learned_at;
 
 	struct look look;
@@ -74,7 +72,7 @@ struct tt_depths *tt_depths_new(struct tt_tree *tree, bool thread_is_running)
 	if (depths)
 		*depths = (struct tt_depths){.tree = tree,
 					     .references = 1,
-					     .running = thread_is_running,
+
 					     .blind = !thread_is_running};
 	return depths;
 }
@@ -90,6 +88,7 @@ void tt_depths_release(struct tt_depths *depths)
 	if (!depths || --depths->references)
 		return;
 	tt_map_free(&depths->junctions);
+	tt_map_free(&depths->contested_sites);
 	tt_vector_free(&depths->look.bytes);
 	tt_vector_free(&depths->chain);
 	free(depths);
@@ -108,9 +107,8 @@ static bool note_junctions(struct tt_depths *depths, struct tt_step *steps, size
 		uint32_t known = tt_map_intern(&depths->junctions, junction_key(step), step->node);
 		if (known == TT_NONE)
 			return false;
-		if ((known & ~CONTESTED) != step->node)
-			tt_map_probe(&depths->junctions, junction_key(step))->value =
-				step->node | CONTESTED;
+		if (known != step->node && !tt_map_put(&depths->contested_sites, step->site, 0))
+			return false;
 		step->noted = true;
 	}
 	return true;
@@ -250,24 +248,34 @@ static enum tt_walk_end renew_chain(struct tt_depths *depths, struct tt_walk *wa
 	return end;
 }
 
+/* The innermost of the steps that other evidence must share with a sample. */
+static const struct tt_step *start_of_overlap(const struct tt_walk *walk)
+{
+	const struct tt_step *junction = &walk->steps.items[walk->steps.count - 1];
+	size_t reach = TT_MIN(OVERLAP, walk->windows[0].size / 2);
+	const struct tt_step *first = junction;
+	/* At a signal, the stack may continue somewhere else. */
+	while (!first->interrupted && junction->sp - first[-1].sp <= reach &&
+	       !first[-1].interrupted)
+		first--;
+	return first;
+}
+
 /* A look that was taken after the sample, and that still holds the sample's outermost frames. */
-static bool has_fitting_look(struct tt_depths *depths, const struct tt_walk *walk, uint64_t time)
+static bool has_fitting_look(struct tt_depths *depths, const struct tt_walk *walk,
+			     const struct tt_step *first, uint64_t time)
 {
 	const tt_steps *steps = &walk->steps;
 	const struct look *look = &depths->look;
-	uint64_t leaf = steps->items[0].sp;
-	uint64_t junction = steps->items[steps->count - 1].sp;
-	/* After a signal on its own stack, the two are far apart. */
-	uint64_t from = junction - (junction - leaf <= walk->windows[0].size + LARGEST_LOOK / 64
-					    ? TT_MIN(junction - leaf, OVERLAP)
-					    : 0);
-	size_t overlap = TT_MIN(steps->count, OVERLAP_FRAMES);
-	const struct tt_step *outermost = steps->items + steps->count - overlap;
-	bool covered = TT_MAX(outermost->slot, from) - look->window.address < look->window.size;
-	if ((look->time < time || !covered) && !take_look(depths, walk, from))
+	const struct tt_step *junction = &steps->items[steps->count - 1];
+	uint64_t from = first->interrupted ? first->sp : TT_MIN(first->slot, first->sp);
+	bool covered = from - look->window.address < look->window.size;
+	/* The margin serves the next samples of a batch. */
+	if ((look->time < time || !covered) &&
+	    !take_look(depths, walk, from - TT_MIN(from - steps->items[0].sp, junction->sp - from)))
 		return false;
 	bool any_gone;
-	count_standing(walk, look, outermost, overlap, &any_gone);
+	count_standing(walk, look, first, (size_t)(junction - first) + 1, &any_gone);
 	return !any_gone;
 }
 
@@ -284,14 +292,45 @@ static bool can_afford_doubt(struct tt_depths *depths, uint64_t time)
 	return true;
 }
 
+static bool is_contested(const struct tt_depths *depths, const struct tt_evidence *evidence)
+{
+	return tt_map_get(&depths->contested_sites, evidence->site) != TT_NONE;
+}
+
+/* The junction's node in another stack that has the whole overlap in the same place. */
+static uint32_t join(const struct tt_depths *depths, const struct tt_evidence *evidence)
+{
+	uint32_t node = tt_map_get(&depths->junctions, evidence->overlap_key);
+	uint64_t hash = 0;
+	for (uint32_t left = evidence->overlap_length; node != TT_NONE;) {
+		const struct tt_stack *stack = &depths->tree->profile->stacks.items[node];
+		hash = tt_hash_u64(hash ^ stack->frame);
+		if (!--left)
+			return hash == evidence->overlap_hash ? node : TT_NONE;
+		node = stack->parent;
+	}
+	return TT_NONE;
+}
+
+static void describe_overlap(struct tt_depths *depths, const struct tt_step *first,
+			     const struct tt_step *junction, struct tt_evidence *evidence)
+{
+	evidence->overlap_key = junction_key(first);
+	evidence->overlap_length = (uint32_t)(junction - first) + 1;
+	for (const struct tt_step *step = first; step <= junction; step++)
+		evidence->overlap_hash = tt_hash_u64(evidence->overlap_hash ^
+						     tt_tree_frame(depths->tree, step->site));
+}
+
 bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint64_t time,
 			   struct tt_evidence *evidence)
 {
 	const struct tt_step junction = walk->steps.items[walk->steps.count - 1];
 	const struct look *look = &depths->look;
-	*evidence = (struct tt_evidence){.junction = junction_key(&junction), .node = TT_NONE};
+	*evidence = (struct tt_evidence){.site = junction.site, .node = TT_NONE};
 	depths->error_allowance = TT_MIN(depths->error_allowance + TOLERATED_ERROR, 1);
-	if (has_fitting_look(depths, walk, time)) {
+	size_t first = (size_t)(start_of_overlap(walk) - walk->steps.items);
+	if (has_fitting_look(depths, walk, &walk->steps.items[first], time)) {
 		const struct tt_step *step =
 			depths->chain_stands ? find_in_chain(&depths->chain, &junction) : NULL;
 		enum tt_walk_end end = step ? TT_WALK_FIRST_FRAME : renew_chain(depths, walk);
@@ -305,9 +344,10 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 			return true;
 		}
 	}
-	uint32_t known = tt_map_get(&depths->junctions, evidence->junction);
-	if (!(known & CONTESTED))
-		evidence->node = known;
+	describe_overlap(depths, &walk->steps.items[first],
+			 &walk->steps.items[walk->steps.count - 1], evidence);
+	if (!is_contested(depths, evidence))
+		evidence->node = join(depths, evidence);
 	evidence->doubtful = depths->blind && time - depths->learned_at > BLIND_TRUST;
 	return true;
 }
@@ -332,11 +372,10 @@ enum tt_stack_quality tt_depths_judge(const struct tt_depths *depths, uint64_t t
 				      struct tt_evidence *evidence)
 {
 	if (!evidence->seen) {
-		uint32_t known = tt_map_get(&depths->junctions, evidence->junction);
-		if (known != TT_NONE && known & CONTESTED)
+		if (is_contested(depths, evidence))
 			return TT_STACK_AMBIGUOUS;
-		if (known != TT_NONE)
-			evidence->node = known;
+		if (evidence->node == TT_NONE)
+			evidence->node = join(depths, evidence);
 		if (evidence->node == TT_NONE || evidence->doubtful)
 			return TT_STACK_TOO_DEEP;
 	}

@@ -9,11 +9,14 @@ struct tt_depths;
 
 /* What was known about a junction's callers when its sample arrived. */
 struct tt_evidence {
-	uint64_t junction; /* A key for it. */
-	uint64_t gap;	   /* Between the looks before and after the sample. */
-	uint32_t node;	   /* The junction with its callers, or TT_NONE. */
-	bool seen;	   /* A look gave `node`. */
-	bool doubtful;	   /* The callers changed around the sample's time. */
+	/* The sample's outermost frames, for a later join. */
+	uint64_t overlap_key, overlap_hash;
+	uint32_t overlap_length;
+	uint64_t gap;  /* Between the looks before and after the sample. */
+	uint32_t site; /* The junction's. */
+	uint32_t node; /* The junction with its callers, or TT_NONE. */
+	bool seen;     /* A look gave `node`. */
+	bool doubtful; /* The callers changed around the sample's time. */
 };
 
 struct tt_depths *tt_depths_new(struct tt_tree *tree, bool thread_is_running);

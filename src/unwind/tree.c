@@ -44,8 +44,9 @@ static uint32_t module_of(struct tt_tree *tree, uint32_t binary)
 	return module;
 }
 
-static uint32_t frame_of(struct tt_tree *tree, struct tt_site *site)
+uint32_t tt_tree_frame(struct tt_tree *tree, uint32_t site_index)
 {
+	struct tt_site *site = &tree->sites->all.items[site_index];
 	if (TT_LIKELY(site->frame != TT_NONE))
 		return site->frame;
 	/* Sites are distinct, so there is no equal frame to look for. */
@@ -68,8 +69,7 @@ uint32_t tt_tree_add_steps(struct tt_tree *tree, uint32_t parent, struct tt_step
 	while (count--) {
 		struct tt_step *step = &steps[count];
 		if (step->node == TT_NONE || tt_tree_parent(tree, step->node) != parent) {
-			struct tt_site *site = &tree->sites->all.items[step->site];
-			step->node = add_node(tree, parent, frame_of(tree, site));
+			step->node = add_node(tree, parent, tt_tree_frame(tree, step->site));
 			step->noted = false;
 		}
 		parent = step->node;

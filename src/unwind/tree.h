@@ -11,6 +11,9 @@ struct tt_tree {
 	uint32_t kernel_module;
 };
 
+/* The profile's frame for a site; TT_NONE when memory runs out. */
+uint32_t tt_tree_frame(struct tt_tree *tree, uint32_t site_index);
+
 /* These three return the innermost node, or TT_NONE when memory runs out. */
 
 /* Hangs `count` steps below `parent`, and sets each one's node. */
