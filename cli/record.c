@@ -7,6 +7,7 @@
 #include "exit_code.h"
 #include "failure.h"
 #include "progress.h"
+#include "summary.h"
 #include "values.h"
 
 enum {
@@ -85,6 +86,7 @@ static void summarise(const char *path)
 		fail_with(error);
 		return;
 	}
+	summary_print(stderr, profile, path);
 	tt_profile_close(profile);
 }
 
