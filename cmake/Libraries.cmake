@@ -33,8 +33,9 @@ function(ticktally_shared name)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${name} PRIVATE $<BUILD_INTERFACE:${name}-objects>)
+  # clang leaves the sanitizers' runtime to the executable, so such a build has undefined names.
   target_link_options(${name} PRIVATE LINKER:--version-script=${exports}
-    LINKER:--exclude-libs,ALL)
+    LINKER:--exclude-libs,ALL $<$<NOT:$<BOOL:${TICKTALLY_SANITIZE}>>:LINKER:-z,defs>)
 endfunction()
 
 ticktally_shared(ticktally)
