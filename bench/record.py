@@ -61,12 +61,15 @@ def callers(session: Session) -> Table:
                 ROOT / "tests/programs/callers.c", "-o", "callers")
 
     def row(label: str, mode: str, milliseconds: int, turn: int, bound: float) -> Row:
-        def measure(profiler: Profiler) -> float:
+        wrong, whole = {}, []
+        for profiler in profilers(session):
             session.run(*profiler.recorder(Aim.WHOLE_STACKS, DEFAULT_RATE), "./callers", mode,
                         str(300 if session.quick else milliseconds), str(turn))
-            return percent((stack for stack in profiler.stacks() if letters(stack, "leaf_")),
-                           has_wrong_caller)
-        return Row(label, figures(session, measure), Target("at most", bound))
+            known = [stack for stack in profiler.stacks() if letters(stack, "leaf_")]
+            wrong[profiler.name] = percent(known, has_wrong_caller)
+            # Cutting every stack is one way never to be wrong.
+            whole.append(f"{profiler.name} {percent(known, reaches_first_frame):.0f}%")
+        return Row(f"{label} (completed: {', '.join(whole)})", wrong, Target("at most", bound))
 
     return Table("Samples given a wrong caller, %", 3, [
         row("routes up to 200 KiB deep", "mixed", 3000, 3000, 0.1),
