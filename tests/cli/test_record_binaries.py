@@ -55,11 +55,21 @@ class Binaries(Case):
                     self.assert_share(stacks, f"{MAIN}original", 0.3, 0.7)
                     self.assert_share(stacks, f"{MAIN}replacement", 0.3, 0.7)
 
-    def test_a_library_unlinked_right_after_dlopen(self):
+    def check_library_unlinked_right_after_dlopen(self, leaf):
         library = self.program("plugin.c", flags=("-shared", "-fPIC"))
         self.record(self.program("plugin_host.c"), "unlink", library)
         self.assertFalse(library.exists())
-        self.assert_share(self.folded(), f"{MAIN}use;entry;leaf(;|$)", 0.9)
+        self.assert_share(self.folded(), f"{MAIN}use;entry;({leaf})(;|$)", 0.9)
+
+    def test_an_unlinked_library_keeps_its_stacks_and_exported_names(self):
+        # An ordinary user can read only what the loader mapped, which has no local symbols.
+        self.check_library_unlinked_right_after_dlopen(r"leaf|plugin\+0x[0-9a-f]+")
+
+    def test_an_unlinked_library_keeps_all_its_names_for_root(self):
+        self.require_root()
+        self.privileged = True
+        self.require_tool_works("sh", "-c", "cat /proc/$$/map_files/* >/dev/null")
+        self.check_library_unlinked_right_after_dlopen("leaf")
 
     def test_a_malformed_binary_costs_only_its_own_names(self):
         self.prepare()

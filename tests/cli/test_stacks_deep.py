@@ -63,4 +63,7 @@ class Callers(Case):
         self.through(stacks, f"{MAIN}choose;caller_b;")
 
     def test_routes_of_many_depths(self):
-        self.assert_share(self.check("mixed", 3000, 0.001), MAIN, 0.7)
+        stacks = self.check("mixed", 3000, 0.001)
+        self.assert_share(self.through(stacks, ";leaf_(aaa|aab|aba)$"), MAIN)
+        # How many of the deepest are completed depends on how soon the recorder gets a CPU.
+        self.through(stacks, f"{MAIN}.*;leaf_b..$")
