@@ -210,7 +210,6 @@ struct tt_error *tt_elf_open(const char *path, struct tt_elf **out)
 
 struct tt_error *tt_elf_open_vdso(struct tt_elf **out)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes it as a number. */
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	if (!header)
 		return tt_errorf(TT_ERR_UNSUPPORTED, "this process has no vDSO");

@@ -73,8 +73,10 @@ static bool gather_hits(struct work *work)
 	work->hits = calloc(profile->frames.count + 1, sizeof(*work->hits));
 	if (!work->jobs || !work->hits)
 		return false;
-	tt_vector_each(frame, &profile->frames)
+	for (size_t i = 0; i < profile->frames.count; i++) {
+		const struct tt_frame *frame = &profile->frames.items[i];
 		work->jobs[frame->module].names.hits.count += !frame->location_count;
+	}
 	for (size_t i = 0; i < work->job_count; i++) {
 		struct tt_hits *hits = &work->jobs[i].names.hits;
 		hits->items = work->hits + work->hit_count;

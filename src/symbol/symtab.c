@@ -4,6 +4,41 @@
 
 #include "unwind/cfi.h"
 
+#define BUCKETS 4096
+
+/* Narrows the search for each of a table's symbols, which can number millions, to a few hits. */
+struct buckets {
+	struct tt_hits hits;
+	unsigned shift;
+	uint32_t first[BUCKETS + 1]; /* The first hit in or after each equal span of addresses. */
+};
+
+static void fill_buckets(struct buckets *buckets, struct tt_hits hits)
+{
+	uint64_t low = hits.items[0].address;
+	buckets->hits = hits;
+	buckets->shift = 0;
+	while ((hits.items[hits.count - 1].address - low) >> buckets->shift >= BUCKETS)
+		buckets->shift++;
+	uint32_t at = 0;
+	for (size_t i = 0; i <= BUCKETS; i++) {
+		while (at < hits.count && (hits.items[at].address - low) >> buckets->shift < i)
+			at++;
+		buckets->first[i] = at;
+	}
+}
+
+/* `address` is not past the last hit. */
+static struct tt_hit *first_hit_from(const struct buckets *buckets, uint64_t address)
+{
+	struct tt_hit *hits = buckets->hits.items;
+	if (address <= hits->address)
+		return hits;
+	const uint32_t *first = &buckets->first[(address - hits->address) >> buckets->shift];
+	struct tt_hits bucket = {hits + first[0], first[1] - first[0]};
+	return bucket.count ? tt_hits_from(bucket, address) : bucket.items;
+}
+
 /* Where the symbol's section ends; 0 unless the symbol can be the name of code. */
 static uint64_t code_limit(const struct tt_elf *elf, const struct tt_elf_symbol *symbol)
 {
@@ -22,9 +57,10 @@ static bool is_name(const char *name, const struct tt_elf_symbol *symbol)
 	return *name && (symbol->size || (name[0] != '$' && name[0] != '.'));
 }
 
-static void sweep_table(const struct tt_symbol_table *table, struct tt_hits hits, bool want_ifuncs)
+static void sweep_table(const struct tt_symbol_table *table, const struct buckets *buckets,
+			bool want_ifuncs)
 {
-	const struct tt_hit *end = hits.items + hits.count;
+	const struct tt_hit *end = buckets->hits.items + buckets->hits.count;
 	for (size_t i = 0; i < table->count; i++) {
 		struct tt_elf_symbol entry = tt_symbol_at(table, i);
 		uint64_t limit = code_limit(table->elf, &entry);
@@ -32,7 +68,7 @@ static void sweep_table(const struct tt_symbol_table *table, struct tt_hits hits
 			entry.address &= ~UINT64_C(1); /* Marks Thumb code. */
 		if (!limit || entry.address > end[-1].address)
 			continue;
-		struct tt_hit *hit = tt_hits_from(hits, entry.address);
+		struct tt_hit *hit = first_hit_from(buckets, entry.address);
 		struct tt_symbol symbol = {
 			.start = entry.address,
 			.end = entry.size ? entry.address + entry.size : limit,
@@ -58,9 +94,11 @@ static void sweep_table(const struct tt_symbol_table *table, struct tt_hits hits
 
 void tt_sweep_symbols(const struct tt_symbol_tables *tables, struct tt_hits hits, bool want_ifuncs)
 {
-	sweep_table(&tables->dynamic, hits, want_ifuncs);
+	struct buckets buckets;
+	fill_buckets(&buckets, hits);
+	sweep_table(&tables->dynamic, &buckets, want_ifuncs);
 	for (size_t i = 0; i < TT_COUNT(tables->full); i++)
-		sweep_table(&tables->full[i], hits, want_ifuncs);
+		sweep_table(&tables->full[i], &buckets, want_ifuncs);
 	tt_hits_spread_nearest(hits);
 }
 

@@ -122,10 +122,10 @@ static void note_progress(void *context, const char *task, uint64_t done, uint64
 
 static uint64_t offset_of_entry(const struct tt_elf *elf)
 {
-	tt_vector_each(segment, &elf->segments)
-		if (elf->entry - segment->address < segment->file_size)
-			return elf->entry - segment->address + segment->offset;
-	return 0;
+	uint64_t address = 0, offset = 0;
+	while (elf && offset < elf->size && address != elf->entry)
+		tt_elf_address_of(elf, ++offset, &address);
+	return offset;
 }
 
 TEST(held_images_name_modules_whose_files_are_gone)

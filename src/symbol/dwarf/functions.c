@@ -41,7 +41,7 @@ static struct declaration declaration_of(struct tt_unit *unit, struct tt_die die
 		bool is_copy = tt_die_has(&die, TT_AT_ABSTRACT_ORIGIN);
 		struct tt_reference next = tt_die_reference(
 			unit, &die, is_copy ? TT_AT_ABSTRACT_ORIGIN : TT_AT_SPECIFICATION);
-		if (!tt_die_at(next, &die))
+		if (!next.unit || !tt_die_at(next, &die))
 			break;
 		unit = next.unit;
 	}
@@ -120,7 +120,7 @@ static const char *qualified_name(struct tt_module_names *names, struct declarat
 	for (size_t depth = 0; name && depth < MOST_SCOPES; depth++) {
 		struct tt_reference scope = scope_around(inner.place);
 		struct tt_die die;
-		if (!tt_die_at(scope, &die))
+		if (!scope.unit || !tt_die_at(scope, &die))
 			break;
 		inner = declaration_of(scope.unit, die);
 		name = within(names, die.tag, &inner, name);

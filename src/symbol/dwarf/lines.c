@@ -268,7 +268,7 @@ void tt_find_lines(struct tt_unit *unit, struct tt_hits hits)
 	struct run run = {unit, hits, hits.count, {.file = 1, .line = 1}};
 	struct tt_cursor program = table->program;
 	while (run.missing && tt_cursor_left(&program)) {
-		uint8_t opcode = tt_cursor_u8(&program);
+		uint8_t opcode = *program.at++;
 		if (opcode < table->opcode_base) {
 			run_standard(&run, table, &program, opcode);
 			continue;

@@ -141,8 +141,6 @@ struct tt_reference tt_die_reference(struct tt_unit *unit, const struct tt_die *
 
 bool tt_die_at(struct tt_reference reference, struct tt_die *die)
 {
-	if (!reference.unit)
-		return false;
 	struct tt_cursor cursor = reference.unit->bytes;
 	tt_cursor_bytes(&cursor, reference.offset);
 	return tt_die_read(reference.unit, &cursor, die);

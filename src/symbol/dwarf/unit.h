@@ -49,6 +49,7 @@ const char *tt_die_string(const struct tt_unit *unit, const struct tt_die *die,
 			  enum tt_attribute attribute);
 struct tt_reference tt_die_reference(struct tt_unit *unit, const struct tt_die *die,
 				     enum tt_attribute attribute);
+/* The reference has a unit. */
 bool tt_die_at(struct tt_reference reference, struct tt_die *die);
 /* Entry `index` of a table at `base` whose entries have `size` bytes. */
 uint64_t tt_dwarf_table_entry(struct tt_dwarf *dwarf, enum tt_dwarf_section section, uint64_t base,
