@@ -1,7 +1,11 @@
 #include "profile/mend.h"
 
+#include "base/pages.h"
 #include "profile/samples.h"
 #include "profile/schema.h"
+
+/* In stack nodes. */
+#define PREFETCH_DISTANCE 128
 
 struct mender {
 	struct tt_profile *profile;
@@ -9,8 +13,7 @@ struct mender {
 	tt_string unknown;
 	/* The counts before any stand-in was added, which is then the item at that index. */
 	uint32_t process_count, thread_count, event_count, frame_count, stack_count;
-	/* By stack: twice its depth, plus one if it is cut. */
-	uint32_t *shapes;
+	uint64_t *cut_stacks; /* A bit for each, so that samples find them in the cache. */
 	bool out_of_memory;
 };
 
@@ -139,16 +142,26 @@ static struct tt_error *mend_names(struct mender *mender)
 static struct tt_error *mend_stacks(struct mender *mender, const char *path)
 {
 	struct tt_stack *stacks = mender->profile->stacks.items;
-	uint32_t *shapes = mender->shapes;
+	uint32_t count = mender->stack_count;
+	/* By stack: twice its depth, plus one if it is cut. */
+	TT_AUTO_FREE uint32_t *shapes = reallocarray(NULL, count, sizeof(*shapes));
+	TT_TRY_ALLOC(shapes);
+	tt_prefer_huge_pages(shapes, count * sizeof(*shapes));
 	shapes[TT_ROOT_WHOLE] = 0;
 	shapes[TT_ROOT_CUT] = 1;
-	for (uint32_t i = TT_ROOT_COUNT, count = mender->stack_count; i < count; i++) {
+	mender->cut_stacks[0] = 1 << TT_ROOT_CUT;
+	for (uint32_t i = TT_ROOT_COUNT; i < count; i++) {
+		if (count - i > PREFETCH_DISTANCE)
+			__builtin_prefetch(
+				&shapes[TT_MIN(stacks[i + PREFETCH_DISTANCE].parent, i)]);
 		if (TT_UNLIKELY(stacks[i].parent >= i))
 			stacks[i] = lost_node(mender);
 		else if (TT_UNLIKELY(stacks[i].frame >= mender->frame_count))
 			stacks[i].frame = lost_node(mender).frame;
-		shapes[i] = shapes[stacks[i].parent] + 2;
-		if (TT_UNLIKELY(shapes[i] / 2 > TT_STACK_DEPTH_LIMIT))
+		uint32_t shape = shapes[i] = shapes[stacks[i].parent] + 2;
+		if (TT_UNLIKELY(shape & 1))
+			mender->cut_stacks[i / 64] |= UINT64_C(1) << i % 64;
+		if (TT_UNLIKELY(shape / 2 > TT_STACK_DEPTH_LIMIT))
 			return tt_error_remedied(
 				tt_errorf(TT_ERR_LIMIT, "%s holds a stack of more than %u frames",
 					  path, TT_STACK_DEPTH_LIMIT),
@@ -170,14 +183,13 @@ static inline bool mend_sample(struct mender *mender, struct tt_sample_entry *sa
 		sample->event = lost_event(mender);
 		sound = false;
 	}
-	uint32_t shape = 3;
+	bool cut = true;
 	if (TT_LIKELY(sample->stack < mender->stack_count)) {
-		shape = mender->shapes[sample->stack];
+		cut = mender->cut_stacks[sample->stack / 64] >> sample->stack % 64 & 1;
 	} else {
 		sample->stack = lost_stack(mender);
 		sound = false;
 	}
-	bool cut = shape & 1;
 	if (TT_UNLIKELY(sample->quality >= TT_STACK_QUALITY_COUNT ||
 			cut != (sample->quality > TT_STACK_INFERRED))) {
 		sample->quality = cut ? TT_STACK_DAMAGED : TT_STACK_INFERRED;
@@ -256,8 +268,8 @@ struct tt_error *tt_profile_mend(const char *path, struct tt_profile *profile,
 				 struct tt_mending *mending)
 {
 	*mending = (struct tt_mending){0};
-	TT_AUTO_FREE uint32_t *shapes = reallocarray(NULL, profile->stacks.count, sizeof(*shapes));
-	TT_TRY_ALLOC(shapes);
+	TT_AUTO_FREE uint64_t *cut = calloc(profile->stacks.count / 64 + 1, sizeof(*cut));
+	TT_TRY_ALLOC(cut);
 	struct mender mender = {.profile = profile,
 				.result = mending,
 				.unknown = profile->modules.items[0].path,
@@ -266,7 +278,7 @@ struct tt_error *tt_profile_mend(const char *path, struct tt_profile *profile,
 				.event_count = (uint32_t)profile->events.count,
 				.frame_count = (uint32_t)profile->frames.count,
 				.stack_count = (uint32_t)profile->stacks.count,
-				.shapes = shapes};
+				.cut_stacks = cut};
 	for (size_t i = 0; i < TT_TABLE_COUNT; i++)
 		mend_strings_of(&mender, &tt_tables[i]);
 	mend_small_tables(&mender);

@@ -1,5 +1,7 @@
 #include "profile/schema.h"
 
+#include "base/pages.h"
+
 #define FIELD(type, field) offsetof(struct type, field), sizeof(((struct type *)0)->field)
 
 /* The order of columns is stored in recordings: add new ones at the end. */
@@ -162,8 +164,11 @@ bool tt_table_extend(const struct tt_table *table, struct tt_profile *profile, s
 		return true;
 	tt_bytes vector = copy_of_vector(table, profile);
 	size_t size = table->item_size;
-	if (end > vector.capacity && !tt_vector_grow(&vector.items, &vector.capacity, end, size))
-		return false;
+	if (end > vector.capacity) {
+		if (!tt_vector_grow(&vector.items, &vector.capacity, end, size))
+			return false;
+		tt_prefer_huge_pages(vector.items, vector.capacity * size);
+	}
 	for (; vector.count < first; vector.count++)
 		memcpy(vector.items + vector.count * size, table->placeholder, size);
 	memset(vector.items + vector.count * size, 0, (end - vector.count) * size);

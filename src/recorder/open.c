@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/pages.h"
 #include "profile/file.h"
 #include "symbol/naming.h"
 
@@ -51,6 +52,7 @@ static struct tt_error *read_profile(int fd, const char *name, const struct tt_p
 		struct stat status;
 		if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
 			TT_TRY_ALLOC(tt_vector_reserve(&bytes, (size_t)status.st_size + 1));
+		tt_prefer_huge_pages(bytes.items, bytes.capacity);
 		TT_TRY(read_until(fd, name, SIZE_MAX, &bytes));
 	}
 	return tt_profile_read(name, tt_cursor_over(bytes.items, bytes.count), opts, out);
