@@ -1,45 +1,51 @@
 #include <elf.h>
 
-#include "unwind/machine/tables.h"
+#include "unwind/machine/arm64_search.h"
 
 enum {
-	FP = 29,
-	LR = 30,
-	SP = 31,
-	PC = 32,
+	FP = TT_ARM64_FP,
+	LR = TT_ARM64_LR,
+	SP = TT_ARM64_SP,
+	PC = TT_ARM64_PC,
+	/* Where the kernel's rt_sigframe has x0 to x30, sp and pc. */
+	SIGNAL_REGISTERS = 312,
 };
 
-/* 0, which is an undefined instruction, outside the code. */
-static uint32_t instruction_at(const struct tt_span *code, uint64_t address)
+static bool is_sigreturn(const struct tt_span *code, uint64_t address)
 {
-	struct tt_cursor cursor = tt_code_at(code, address);
-	return address % 4 ? 0 : tt_cursor_u32(&cursor);
+	return tt_arm64_instruction(code, address) == 0xd2801168 &&  /* mov x8, #139 */
+	       tt_arm64_instruction(code, address + 4) == 0xd4000001; /* svc #0 */
 }
 
-static int64_t signed_field(uint32_t instruction, unsigned low, unsigned width)
+static enum tt_code_verdict row_from_code(const struct tt_span *code, uint64_t pc,
+					  struct tt_row *row)
 {
-	return (int32_t)(instruction << (32 - low - width)) >> (32 - width);
+	if (!is_sigreturn(code, pc) && !is_sigreturn(code, pc - 4))
+		return tt_arm64_row_from_code(code, pc, row);
+	*row = tt_signal_row(&tt_machine_arm64, SIGNAL_REGISTERS + 8 * SP);
+	for (unsigned reg = 0; reg <= PC; reg++)
+		if (reg != SP)
+			row->registers[reg] = tt_stack_slot(&tt_machine_arm64, SIGNAL_REGISTERS + 8 * reg);
+	return TT_CODE_ROW;
 }
 
 static enum tt_call_kind call_before(const struct tt_span *code, uint64_t return_address,
 				     uint64_t *target)
 {
-	uint32_t instruction = instruction_at(code, return_address - 4);
-	if ((instruction & 0xfc000000) == 0x94000000) { /* bl */
-		*target = return_address - 4 + (uint64_t)(4 * signed_field(instruction, 0, 26));
-		return TT_CALL_DIRECT;
-	}
-	/* blr, with or without authentication */
-	return (instruction & 0xfefff000) == 0xd63f0000 ? TT_CALL_INDIRECT : TT_CALL_NONE;
+	uint32_t instruction = tt_arm64_instruction(code, return_address - 4);
+	enum tt_call_kind kind = tt_arm64_call_kind(instruction);
+	if (kind == TT_CALL_DIRECT)
+		*target = return_address - 4 + 4 * (uint64_t)tt_arm64_signed_field(instruction, 0, 26);
+	return kind;
 }
 
 static bool is_stub(const struct tt_span *code, uint64_t address)
 {
-	if (instruction_at(code, address) == 0xd503245f) /* bti c */
+	if (tt_arm64_instruction(code, address) == 0xd503245f) /* bti c */
 		address += 4;
 	/* adrp x16, page; then ldr x17, [x16, slot] in the PLT or add x16, x16, low in a veneer */
-	uint32_t second = instruction_at(code, address + 4) & 0xffc003ff;
-	return (instruction_at(code, address) & 0x9f00001f) == 0x90000010 &&
+	uint32_t second = tt_arm64_instruction(code, address + 4) & 0xffc003ff;
+	return (tt_arm64_instruction(code, address) & 0x9f00001f) == 0x90000010 &&
 	       (second == 0xf9400211 || second == 0x91000210);
 }
 
@@ -70,6 +76,7 @@ const struct tt_machine tt_machine_arm64 = {
 		     17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, FP, LR, SP, PC},
 	.frame_pointer_row = &frame_pointer_row,
 	.entry_row = &entry_row,
+	.row_from_code = row_from_code,
 	.call_before = call_before,
 	.is_stub = is_stub,
 };

@@ -80,6 +80,26 @@ static bool is_stub_32(const struct tt_span *code, uint64_t address)
 	return skip(&stub, "\xff\x25", 6) || skip(&stub, "\xff\xa3", 6);
 }
 
+/* musl's return from a signal has no tables. It is `mov $15, %rax; syscall`. */
+static bool is_sigreturn(const struct tt_span *code, uint64_t address)
+{
+	return tt_code_matches(code, address, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9);
+}
+
+static enum tt_code_verdict row_from_code(const struct tt_span *code, uint64_t pc,
+					  struct tt_row *row)
+{
+	/* Where a ucontext has each register. */
+	static const uint8_t slots[] = {144, 136, 152, 128, 112, 104, 120, 160, 40, 48, 56, 64, 72, 80, 88, 96, 168};
+	if (!is_sigreturn(code, pc) && !is_sigreturn(code, pc - 7))
+		return tt_x86_row_from_code(code, pc, row);
+	*row = tt_signal_row(&tt_machine_x86_64, slots[RSP]);
+	for (unsigned reg = 0; reg <= RIP; reg++)
+		if (reg != RSP)
+			row->registers[reg] = tt_stack_slot(&tt_machine_x86_64, slots[reg]);
+	return TT_CODE_ROW;
+}
+
 #define FRAME_POINTER_ROW(word, fp, pc)                                                    \
 	{                                                                                  \
 		.cfa = {.kind = TT_PLACE_IS_REGISTER, .reg = (fp), .offset = 2L * (word)}, \
@@ -108,7 +128,7 @@ const struct tt_machine tt_machine_x86_64 = {
 		     NOT_SAMPLED_8},
 	.frame_pointer_row = &(const struct tt_row)FRAME_POINTER_ROW(8, RBP, RIP),
 	.entry_row = &(const struct tt_row)ENTRY_ROW(8, RSP, RIP),
-	.row_from_code = tt_x86_row_from_code,
+	.row_from_code = row_from_code,
 	.call_before = call_before,
 	.is_stub = is_stub_64,
 };

@@ -101,13 +101,6 @@ static bool decode_at(const struct tt_span *code, uint64_t address,
 	return tt_x86_decode(tt_code_at(code, address), instruction);
 }
 
-static bool starts_with(const struct tt_span *code, uint64_t address, const char *bytes,
-			size_t length)
-{
-	struct tt_cursor cursor = tt_code_at(code, address);
-	return tt_cursor_left(&cursor) >= length && !memcmp(cursor.at, bytes, length);
-}
-
 static bool is_nop(const struct tt_x86_instruction *instruction)
 {
 	return instruction->opcode == 0x11f ||
@@ -215,7 +208,7 @@ static bool pass_doubtful_call(const struct tt_span *code, struct path *path)
 	uint64_t next = skip_padding(code, path->pc);
 	path->may_have_strayed = true;
 	path->doubt += next == path->pc ? DOUBT_CALL : DOUBT_PADDING;
-	return !starts_with(code, next, "\xf3\x0f\x1e\xfa", 4); /* endbr64 */
+	return !tt_code_matches(code, next, "\xf3\x0f\x1e\xfa", 4); /* endbr64 */
 }
 
 /* Goes on at path->pc, where a call ends. `callee` is 0 if it is not known. */
@@ -266,7 +259,7 @@ static void jump_indirectly(struct search *search, struct path *path,
 {
 	if (jump->base == TT_X86_RIP) {
 		/* The PLT pushes two words for the dynamic linker, the last right here. */
-		if (starts_with(search->code, address - 6, "\xff\x35", 2))
+		if (tt_code_matches(search->code, address - 6, "\xff\x35", 2))
 			path->frame.registers[TT_RSP].offset += 16;
 		search->has_row = finish(search, path, 0);
 	} else if (!search->has_guess && has_left_frame(path)) {
@@ -297,7 +290,7 @@ static void leave_probe_loop(struct search *search, struct path *path,
 {
 	if ((compare->opcode != 0x39 && compare->opcode != 0x3b) ||
 	    compare->rm >= TT_X86_REGISTERS || (compare->rm != TT_RSP && compare->reg != TT_RSP) ||
-	    !starts_with(search->code, path->pc, "\x75", 1))
+	    !tt_code_matches(search->code, path->pc, "\x75", 1))
 		return;
 	struct tt_x86_value *registers = path->frame.registers;
 	registers[TT_RSP] = registers[compare->rm == TT_RSP ? compare->reg : compare->rm];
@@ -348,7 +341,7 @@ static void follow(struct search *search, struct path *path)
 		return;
 	case FLOW_HALT:
 		/* A thread's first function halts right after its call; abort() does elsewhere. */
-		if (path->pc - start > 1 && !starts_with(search->code, path->pc - 3, "\x0f\x05", 2))
+		if (path->pc - start > 1 && !tt_code_matches(search->code, path->pc - 3, "\x0f\x05", 2))
 			break;
 		search->has_halted = true;
 		return;
