@@ -13,7 +13,7 @@ enum {
 
 static bool is_sigreturn(const struct tt_span *code, uint64_t address)
 {
-	return tt_arm64_instruction(code, address) == 0xd2801168 &&  /* mov x8, #139 */
+	return tt_arm64_instruction(code, address) == 0xd2801168 &&   /* mov x8, #139 */
 	       tt_arm64_instruction(code, address + 4) == 0xd4000001; /* svc #0 */
 }
 
@@ -25,7 +25,8 @@ static enum tt_code_verdict row_from_code(const struct tt_span *code, uint64_t p
 	*row = tt_signal_row(&tt_machine_arm64, SIGNAL_REGISTERS + 8 * SP);
 	for (unsigned reg = 0; reg <= PC; reg++)
 		if (reg != SP)
-			row->registers[reg] = tt_stack_slot(&tt_machine_arm64, SIGNAL_REGISTERS + 8 * reg);
+			row->registers[reg] =
+				tt_stack_slot(&tt_machine_arm64, SIGNAL_REGISTERS + 8 * reg);
 	return TT_CODE_ROW;
 }
 
@@ -35,7 +36,8 @@ static enum tt_call_kind call_before(const struct tt_span *code, uint64_t return
 	uint32_t instruction = tt_arm64_instruction(code, return_address - 4);
 	enum tt_call_kind kind = tt_arm64_call_kind(instruction);
 	if (kind == TT_CALL_DIRECT)
-		*target = return_address - 4 + 4 * (uint64_t)tt_arm64_signed_field(instruction, 0, 26);
+		*target = return_address - 4 +
+			  4 * (uint64_t)tt_arm64_signed_field(instruction, 0, 26);
 	return kind;
 }
 

@@ -11,6 +11,7 @@ enum {
 	SP = TT_ARM64_SP,
 	MOST_STEPS = 8192,
 	MOST_PATHS = 128,
+	MOST_STORES = 40,
 	FAR_JUMP = 16384,
 };
 
@@ -23,14 +24,20 @@ enum value_kind {
 struct value {
 	uint8_t kind;
 	uint8_t base;
-	int32_t offset; /* Cannot overflow: see plus(). */
+	int32_t offset;
+};
+
+struct store {
+	struct value address, value;
 };
 
 struct path {
 	uint64_t pc;
 	unsigned calls;
+	bool has_strayed;
 	struct value registers[SP + 1];
-	struct value saved_at[SP]; /* Where the path has stored each register's first value. */
+	unsigned store_count;
+	struct store stores[MOST_STORES];
 };
 
 struct search {
@@ -57,21 +64,40 @@ static struct value plus(struct value value, int64_t offset)
 	return value;
 }
 
+static void store(struct path *path, unsigned reg, struct value address)
+{
+	struct value value = path->registers[reg];
+	/* To save x30 as a call left it is the prologue of the next function. */
+	path->has_strayed |= reg == LR && value.kind == UNKNOWN;
+	unsigned at = 0;
+	while (at < path->store_count && !equal(path->stores[at].address, address))
+		at++;
+	if (address.kind != SUM || at == MOST_STORES)
+		return;
+	path->stores[at] = (struct store){address, value};
+	path->store_count = TT_MAX(path->store_count, at + 1);
+}
+
+static struct value load(const struct path *path, unsigned reg, struct value address)
+{
+	/* A slot that is written through sp and read through x29 may hold nothing yet. */
+	bool is_unclear = address.kind != SUM || path->store_count == MOST_STORES;
+	for (const struct store *at = path->stores; at < path->stores + path->store_count; at++) {
+		if (equal(at->address, address))
+			return at->value;
+		is_unclear |= equal(at->value, initial(reg)) && at->address.base != address.base;
+	}
+	return (struct value){is_unclear ? UNKNOWN : LOADED, address.base, address.offset};
+}
+
 static void transfer(struct path *path, bool is_load, unsigned reg, struct value address)
 {
 	if (reg < FIRST_SAVED || reg == SP)
 		return;
-	struct value *value = &path->registers[reg], *saved_at = &path->saved_at[reg];
-	if (!is_load) {
-		if (equal(*value, initial(reg)) && saved_at->kind == UNKNOWN)
-			*saved_at = address;
-	} else if (address.kind != SUM || (saved_at->kind == SUM && saved_at->base != address.base)) {
-		*value = (struct value){UNKNOWN};
-	} else {
-		*value = equal(*saved_at, address)
-				 ? initial(reg)
-				 : (struct value){LOADED, address.base, address.offset};
-	}
+	if (is_load)
+		path->registers[reg] = load(path, reg, address);
+	else
+		store(path, reg, address);
 }
 
 /* `mode` is as in the encoding: 1 moves the base afterwards, 3 moves it first. */
@@ -93,8 +119,9 @@ static void step_memory(struct path *path, uint32_t instruction)
 	unsigned size = instruction >> 30, reg = instruction & 31;
 	if ((instruction & 0x3a000000) == 0x28000000) { /* ldp, stp */
 		int64_t scale = is_vector ? 4 << size : 4 << (size >> 1);
-		struct value address = address_of(path, instruction, instruction >> 23 & 3,
-						  scale * tt_arm64_signed_field(instruction, 15, 7));
+		struct value address =
+			address_of(path, instruction, instruction >> 23 & 3,
+				   scale * tt_arm64_signed_field(instruction, 15, 7));
 		if (is_vector || size != 2)
 			return;
 		transfer(path, is_load, reg, address);
@@ -117,8 +144,9 @@ static void step(struct path *path, uint32_t instruction)
 	if ((instruction & 0xbf800000) == 0x91000000) { /* add or sub of an immediate, mov of sp */
 		int64_t amount = (instruction >> 10 & 0xfff) << (instruction >> 22 & 1 ? 12 : 0);
 		if (target >= FP)
-			registers[target] = plus(source >= FP ? registers[source] : (struct value){UNKNOWN},
-						 instruction >> 30 & 1 ? -amount : amount);
+			registers[target] =
+				plus(source >= FP ? registers[source] : (struct value){UNKNOWN},
+				     instruction >> 30 & 1 ? -amount : amount);
 	} else if ((instruction & 0xbfe0001f) == 0x8b20001f || /* add or sub of a register to sp */
 		   (instruction & 0xff80001f) == 0x9200001f || /* and sp */
 		   (instruction & 0xffa0f81f) == 0x0420501f) { /* addvl sp */
@@ -187,7 +215,7 @@ static unsigned branch_width(uint32_t instruction)
 /* Runs a path to the end of its basic block. True if it returns there. */
 static bool follow(struct search *search, struct path *path)
 {
-	for (; ++search->steps < MOST_STEPS; path->pc += 4) {
+	for (; !path->has_strayed && ++search->steps < MOST_STEPS; path->pc += 4) {
 		uint32_t instruction = tt_arm64_instruction(search->code, path->pc);
 		unsigned width = branch_width(instruction);
 		if (width) {
@@ -208,7 +236,8 @@ static bool follow(struct search *search, struct path *path)
 		if ((instruction & 0xfe000000) == 0xd6000000)
 			return instruction == 0xd65f03c0 || (instruction | 0x400) == 0xd65f0fff ||
 			       (instruction | 0x20) == 0xd61f0220;
-		if (instruction >> 16 == 0 || (instruction & 0xffe0001f) == 0xd4200000) /* udf, brk */
+		if (instruction >> 16 == 0 ||
+		    (instruction & 0xffe0001f) == 0xd4200000) /* udf, brk */
 			return false;
 		step(path, instruction);
 	}

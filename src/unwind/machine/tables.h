@@ -20,7 +20,7 @@ static inline bool tt_code_holds(const struct tt_span *code, uint64_t address)
 }
 
 static inline bool tt_code_matches(const struct tt_span *code, uint64_t address, const char *bytes,
-			size_t length)
+				   size_t length)
 {
 	struct tt_cursor cursor = tt_code_at(code, address);
 	return tt_cursor_left(&cursor) >= length && !memcmp(cursor.at, bytes, length);
@@ -28,7 +28,8 @@ static inline bool tt_code_matches(const struct tt_span *code, uint64_t address,
 
 static inline struct tt_place tt_stack_slot(const struct tt_machine *machine, unsigned offset)
 {
-	return (struct tt_place){.kind = TT_PLACE_AT_REGISTER, .reg = machine->sp, .offset = offset};
+	return (struct tt_place){
+		.kind = TT_PLACE_AT_REGISTER, .reg = machine->sp, .offset = offset};
 }
 
 /* The start of a row for a signal's frame, which holds the interrupted sp at `sp_slot`. */

@@ -90,7 +90,8 @@ static enum tt_code_verdict row_from_code(const struct tt_span *code, uint64_t p
 					  struct tt_row *row)
 {
 	/* Where a ucontext has each register. */
-	static const uint8_t slots[] = {144, 136, 152, 128, 112, 104, 120, 160, 40, 48, 56, 64, 72, 80, 88, 96, 168};
+	static const uint8_t slots[] = {144, 136, 152, 128, 112, 104, 120, 160, 40,
+					48,  56,  64,  72,  80,	 88,  96,  168};
 	if (!is_sigreturn(code, pc) && !is_sigreturn(code, pc - 7))
 		return tt_x86_row_from_code(code, pc, row);
 	*row = tt_signal_row(&tt_machine_x86_64, slots[RSP]);

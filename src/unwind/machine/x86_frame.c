@@ -21,7 +21,7 @@ static bool equal(struct tt_x86_value a, struct tt_x86_value b)
 	return a.symbol == b.symbol && a.offset == b.offset;
 }
 
-static struct tt_x86_value unknown(struct tt_x86_memory *memory)
+struct tt_x86_value tt_x86_unknown(struct tt_x86_memory *memory)
 {
 	return (struct tt_x86_value){FIRST_UNKNOWN + memory->unknowns++, 0};
 }
@@ -29,7 +29,7 @@ static struct tt_x86_value unknown(struct tt_x86_memory *memory)
 static void forget(struct tt_x86_frame *frame, struct tt_x86_memory *memory, unsigned registers)
 {
 	for (; registers; registers &= registers - 1)
-		frame->registers[__builtin_ctz(registers)] = unknown(memory);
+		frame->registers[__builtin_ctz(registers)] = tt_x86_unknown(memory);
 }
 
 static void add_cell(struct tt_x86_frame *frame, struct tt_x86_memory *memory,
@@ -56,10 +56,10 @@ static struct tt_x86_value load(struct tt_x86_frame *frame, struct tt_x86_memory
 		if (equal(memory->cells.items[at - 1].address, address))
 			return memory->cells.items[at - 1].content;
 	if (address.symbol >= FIRST_UNKNOWN)
-		return unknown(memory);
+		return tt_x86_unknown(memory);
 	struct tt_x86_value content = {FIRST_LOADED + (uint32_t)memory->cells.count, 0};
 	add_cell(frame, memory, (struct tt_x86_cell){address, content});
-	return memory->exhausted ? unknown(memory) : content;
+	return memory->exhausted ? tt_x86_unknown(memory) : content;
 }
 
 static void push(struct tt_x86_frame *frame, struct tt_x86_memory *memory,
@@ -82,7 +82,7 @@ static struct tt_x86_value address_of(const struct tt_x86_frame *frame,
 {
 	return instruction->base < TT_X86_REGISTERS
 		       ? plus(frame->registers[instruction->base], instruction->displacement)
-		       : unknown(memory);
+		       : tt_x86_unknown(memory);
 }
 
 static struct tt_x86_value read_rm(struct tt_x86_frame *frame, struct tt_x86_memory *memory,
@@ -91,7 +91,7 @@ static struct tt_x86_value read_rm(struct tt_x86_frame *frame, struct tt_x86_mem
 	if (instruction->rm < TT_X86_REGISTERS)
 		return frame->registers[instruction->rm];
 	if (instruction->base >= TT_X86_REGISTERS)
-		return unknown(memory);
+		return tt_x86_unknown(memory);
 	return load(frame, memory, address_of(frame, memory, instruction));
 }
 
@@ -120,7 +120,7 @@ static bool step_stack(struct tt_x86_frame *frame, struct tt_x86_memory *memory,
 	case 0x9c:
 	case 0x1a0:
 	case 0x1a8:
-		push(frame, memory, unknown(memory));
+		push(frame, memory, tt_x86_unknown(memory));
 		return true;
 	case 0x9d: /* pop of the flags, fs or gs */
 	case 0x1a1:
@@ -137,7 +137,7 @@ static bool step_stack(struct tt_x86_frame *frame, struct tt_x86_memory *memory,
 	case 0xc8: /* enter */
 		push(frame, memory, registers[TT_RBP]);
 		registers[TT_RBP] = registers[TT_RSP];
-		registers[TT_RSP] = unknown(memory);
+		registers[TT_RSP] = tt_x86_unknown(memory);
 		return true;
 	case 0xc9: /* leave */
 		registers[TT_RSP] = registers[TT_RBP];

@@ -33,6 +33,8 @@ struct tt_x86_frame {
 	bool has_called;
 };
 
+/* A value that equals no other. */
+struct tt_x86_value tt_x86_unknown(struct tt_x86_memory *memory);
 void tt_x86_frame_start(struct tt_x86_frame *frame);
 /* Applies an instruction that does not change the flow of control. */
 void tt_x86_frame_step(struct tt_x86_frame *frame, struct tt_x86_memory *memory,

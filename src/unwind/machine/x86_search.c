@@ -50,7 +50,8 @@ struct search {
 	const struct tt_span *code;
 	struct tt_x86_memory memory;
 	TT_VECTOR(struct path) paths;
-	struct tt_map visited;
+	struct tt_map visited; /* From the start of each block to its place in block_sps. */
+	TT_VECTOR(struct tt_x86_value) block_sps;
 	unsigned steps;
 	bool has_halted, has_lost_path, has_guess, has_row;
 	struct tt_row *row;
@@ -106,6 +107,12 @@ static bool is_nop(const struct tt_x86_instruction *instruction)
 	return instruction->opcode == 0x11f ||
 	       (instruction->opcode == 0x90 && instruction->reg == TT_RAX &&
 		instruction->prefix != 0xf3);
+}
+
+/* The path has just passed the instruction. */
+static uint64_t target_of(const struct path *path, const struct tt_x86_instruction *jump)
+{
+	return path->pc + (uint64_t)jump->immediate;
 }
 
 static bool is_far(const struct tt_x86_instruction *jump)
@@ -267,8 +274,8 @@ static void jump_indirectly(struct search *search, struct path *path,
 	}
 }
 
-static void jump(struct search *search, struct path taken,
-		 const struct tt_x86_instruction *instruction)
+static void take_jump(struct search *search, struct path taken,
+		      const struct tt_x86_instruction *instruction)
 {
 	if (is_far(instruction) && !has_left_frame(&taken)) {
 		/* The cold parts of all functions lie side by side, before the rest. Many end in a
@@ -280,20 +287,38 @@ static void jump(struct search *search, struct path taken,
 		taken.may_have_strayed = false;
 		taken.doubt += DOUBT_FAR_BRANCH;
 	}
-	taken.pc += (uint64_t)instruction->immediate;
+	taken.pc = target_of(&taken, instruction);
 	postpone(search, &taken);
 }
 
-/* A loop that probes the stack goes on until rsp equals another register. */
-static void leave_probe_loop(struct search *search, struct path *path,
-			     const struct tt_x86_instruction *compare)
+static bool differ(struct tt_x86_value a, struct tt_x86_value b)
 {
-	if ((compare->opcode != 0x39 && compare->opcode != 0x3b) ||
-	    compare->rm >= TT_X86_REGISTERS || (compare->rm != TT_RSP && compare->reg != TT_RSP) ||
-	    !tt_code_matches(search->code, path->pc, "\x75", 1))
-		return;
+	return a.symbol == b.symbol && a.offset != b.offset;
+}
+
+/* A loop that probes the stack goes on until rsp equals another register. */
+static bool leave_probe_loop(struct path *path, const struct tt_x86_instruction *compare,
+			     const struct tt_x86_instruction *branch)
+{
+	if (branch->opcode != 0x75 || (compare->opcode != 0x39 && compare->opcode != 0x3b) ||
+	    compare->rm >= TT_X86_REGISTERS || (compare->rm != TT_RSP && compare->reg != TT_RSP))
+		return false;
 	struct tt_x86_value *registers = path->frame.registers;
 	registers[TT_RSP] = registers[compare->rm == TT_RSP ? compare->reg : compare->rm];
+	return true;
+}
+
+/* After any other loop that moves rsp, it depends on the number of rounds. */
+static void leave_loop(struct search *search, struct path *path, uint64_t head)
+{
+	struct tt_x86_value *sp = &path->frame.registers[TT_RSP];
+	uint32_t block = tt_map_get(&search->visited, head);
+	if (block == TT_NONE || !differ(search->block_sps.items[block], *sp))
+		return;
+	*sp = tt_x86_unknown(&search->memory);
+	tt_vector_each(earlier_round, &search->paths)
+		if (earlier_round->pc == path->pc)
+			earlier_round->frame.registers[TT_RSP] = *sp;
 }
 
 static void step(struct search *search, struct path *path,
@@ -304,57 +329,65 @@ static void step(struct search *search, struct path *path,
 	    (opcode >= 0x58 && opcode <= 0x5f && TT_X86_CALLEE_SAVED >> instruction->reg & 1))
 		path->has_popped_saved = true;
 	tt_x86_frame_step(&path->frame, &search->memory, instruction);
-	leave_probe_loop(search, path, instruction);
 }
 
-/* Runs a path to the end of its basic block. */
+/* Runs a path to the end of its basic block, and gives the last two instructions. */
+static bool run_block(struct search *search, struct path *path, struct tt_x86_instruction *previous,
+		      struct tt_x86_instruction *last)
+{
+	*previous = (struct tt_x86_instruction){0};
+	while (++search->steps <= MOST_STEPS && decode_at(search->code, path->pc, last)) {
+		path->pc += last->length;
+		if (flow_of(last) != FLOW_ON)
+			return true;
+		step(search, path, last);
+		*previous = *last;
+	}
+	return false;
+}
+
 static void follow(struct search *search, struct path *path)
 {
-	struct tt_x86_instruction instruction;
-	uint64_t start = path->pc;
-	enum flow flow = FLOW_ON;
-	while (flow == FLOW_ON) {
-		if (++search->steps > MOST_STEPS ||
-		    !decode_at(search->code, path->pc, &instruction)) {
-			search->has_lost_path = true;
-			return;
-		}
-		path->pc += instruction.length;
-		flow = flow_of(&instruction);
-		if (flow == FLOW_ON)
-			step(search, path, &instruction);
-	}
-
+	struct tt_x86_instruction previous, last;
+	enum flow flow = run_block(search, path, &previous, &last) ? flow_of(&last) : FLOW_TRAP;
 	switch (flow) {
 	case FLOW_CALL:
 		tt_x86_frame_call(&path->frame, &search->memory);
-		resume_after_call(search, path,
-				  instruction.opcode == 0xe8
-					  ? path->pc + (uint64_t)instruction.immediate
-					  : 0);
+		resume_after_call(search, path, last.opcode == 0xe8 ? target_of(path, &last) : 0);
 		return;
 	case FLOW_BRANCH:
+		if (last.immediate < 0 && !leave_probe_loop(path, &previous, &last))
+			leave_loop(search, path, target_of(path, &last));
 		postpone(search, path);
-		/* fallthrough */
+		__attribute__((fallthrough));
 	case FLOW_JUMP:
-		jump(search, *path, &instruction);
+		take_jump(search, *path, &last);
 		return;
 	case FLOW_HALT:
-		/* A thread's first function halts right after its call; abort() does elsewhere. */
-		if (path->pc - start > 1 && !tt_code_matches(search->code, path->pc - 3, "\x0f\x05", 2))
+		/* A thread's first function halts right after a call or a syscall; abort() does
+		 * not. */
+		if (previous.length && previous.opcode != 0x105)
 			break;
 		search->has_halted = true;
 		return;
 	case FLOW_RETURN:
-		search->has_row = finish(search, path, (uint16_t)instruction.immediate);
+		search->has_row = finish(search, path, (uint16_t)last.immediate);
 		break;
 	case FLOW_INDIRECT_JUMP:
-		jump_indirectly(search, path, &instruction, path->pc - instruction.length);
+		jump_indirectly(search, path, &last, path->pc - last.length);
 		break;
 	default:
 		break;
 	}
 	search->has_lost_path = true;
+}
+
+/* False if a path has been here before. */
+static bool enter_block(struct search *search, const struct path *path)
+{
+	uint32_t block = (uint32_t)search->block_sps.count;
+	return tt_vector_push(&search->block_sps, path->frame.registers[TT_RSP]) &&
+	       tt_map_intern(&search->visited, path->pc, block) == block;
 }
 
 static void begin(struct search *search, uint64_t pc)
@@ -375,12 +408,13 @@ enum tt_code_verdict tt_x86_row_from_code(const struct tt_span *code, uint64_t p
 	begin(&search, pc);
 	while (search.paths.count && !search.has_row && search.steps < MOST_STEPS) {
 		struct path path = take_least_doubtful(&search);
-		if (tt_map_intern(&search.visited, path.pc, search.steps) == search.steps)
+		if (enter_block(&search, &path))
 			follow(&search, &path);
 	}
 	bool never_returns = search.has_halted && !search.has_lost_path && !search.paths.count;
 	tt_vector_free(&search.paths);
 	tt_vector_free(&search.memory.cells);
+	tt_vector_free(&search.block_sps);
 	tt_map_free(&search.visited);
 	if (search.has_row || search.has_guess)
 		return TT_CODE_ROW;
