@@ -1,5 +1,6 @@
 #include "symbol/routines.h"
 
+#include <elf.h>
 #include <inttypes.h>
 
 #include "symbol/demangle.h"
@@ -13,9 +14,14 @@ static struct tt_call *outermost(struct tt_call *call)
 
 /* Where debug information has no mangled name, the symbol of an out-of-line copy is the fuller
  * or more public one, and it then names the inlined copies too. */
-static void adopt_symbol(struct tt_routine *routine, const char *symbol)
+static void adopt_symbol(struct tt_routine *routine, const struct tt_symbol *covering)
 {
+	const char *symbol = covering->name;
 	if (routine->mangled || routine->system_name == symbol)
+		return;
+	/* A private alias is another function that was folded into the one whose lines we have. */
+	if (covering->binding == STB_LOCAL && routine->name && !tt_is_mangled(symbol) &&
+	    !strstr(symbol, routine->name))
 		return;
 	if (!routine->system_name || (tt_is_clone(routine->system_name) && !tt_is_clone(symbol)))
 		routine->system_name = symbol;
@@ -62,7 +68,7 @@ void tt_settle_routines(struct tt_module_names *names, const char *module, bool 
 	tt_vector_each(hit, &names->hits) {
 		if (hit->call) {
 			if (hit->symbol.name)
-				adopt_symbol(outermost(hit->call)->routine, hit->symbol.name);
+				adopt_symbol(outermost(hit->call)->routine, &hit->symbol);
 			continue;
 		}
 		bool same = previous && previous->symbol.name == hit->symbol.name &&

@@ -50,6 +50,13 @@ class C(Naming):
         self.assertIn(".zdebug_info", self.sh("readelf -SW chain"))
         self.assert_whole(spots)
 
+    def test_a_private_alias_does_not_hide_the_function(self):
+        self.write("alias.h", 'static void a(int, int) __attribute__((alias("outer"), used));\n')
+        self.sh("gcc -O2 -g -include alias.h -c chain.c")
+        self.sh("gcc -O2 -g chain.o other.c -o chain")
+        [[*_, place]] = self.frames("chain", [self.symbols("chain")["a"]])
+        self.assertEqual(place.name, "outer")
+
     def test_a_clone_takes_its_base_name(self):
         self.build("-g0 -O3")
         clones = {name: at for name, at in self.symbols("chain").items()
