@@ -76,6 +76,10 @@ static bool parse_long(struct arguments *arguments, const char *word, char ***re
 static bool parse_letters(struct arguments *arguments, const char *word, char ***rest)
 {
 	const struct command *command = arguments->command;
+	/* `-tree` is a slip for `--tree`, not `-t ree`. */
+	for (size_t i = 0; i < command->option_count; i++)
+		if (strcmp(word + 1, command->options[i].name) == 0)
+			return unknown_option(command, word);
 	for (const char *letter = word + 1; *letter; letter++) {
 		size_t i = 0;
 		while (i < command->option_count && command->options[i].letter != *letter)

@@ -91,6 +91,10 @@ static int export(const struct request *request, const struct tt_selection *sele
 	notes_print(&messages, tt_selection_coverage(selection), NOTES_SERIOUS);
 	if (request->output)
 		return write_file(request, selection);
+	/* The output may be on its way to the terminal, where a progress line would mix with it. */
+	struct stat status;
+	if (fstat(STDOUT_FILENO, &status) != 0 || !S_ISREG(status.st_mode))
+		progress_disable();
 	struct tt_error *error = tt_export(selection, request->format, &request->opts, stdout);
 	return error ? fail_with(error) : 0;
 }
@@ -109,9 +113,6 @@ static int run(const struct arguments *arguments)
 		fail("the output is the recording itself, %s", request.input);
 		return advise("write to another file");
 	}
-	/* The output may be on its way to the terminal, where a progress line would mix with it. */
-	if (!request.output && isatty(STDOUT_FILENO))
-		progress_disable();
 	struct choice choice;
 	int code = choice_open(&choice, arguments, request.input)
 			   ? export(&request, choice.selection)

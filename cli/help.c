@@ -83,7 +83,10 @@ void help_print_command(FILE *stream, const struct command *command)
 	struct terminal page = page_of(stream);
 	print_wrapped(&page, command->summary, 0);
 	print_heading(&page, "Usage:");
-	fprintf(stream, "  ticktally %s [OPTIONS] %s\n", command->name, command->operands ?: "");
+	char usage[160];
+	snprintf(usage, sizeof(usage), "ticktally %s [OPTIONS] %s", command->name,
+		 command->operands ?: "");
+	print_lines(&page, usage, 2);
 	if (command->description) {
 		fputc('\n', stream);
 		print_lines(&page, command->description, 0);

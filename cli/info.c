@@ -12,6 +12,7 @@
 #include "json.h"
 #include "progress.h"
 #include "quantity.h"
+#include "shell.h"
 #include "terminal.h"
 
 #define LABEL_WIDTH 11
@@ -48,32 +49,10 @@ static void print_field(const struct terminal *terminal, const char *label, cons
 	free(text);
 }
 
-/* As a shell would need it typed. */
-static void quote_word(FILE *stream, const char *word)
-{
-	if (*word && !strpbrk(word, " \t\n'\"\\$`|&;<>()*?[]{}#~!")) {
-		fputs(word, stream);
-		return;
-	}
-	fputc('\'', stream);
-	for (; *word; word++)
-		if (*word == '\'')
-			fputs("'\\''", stream);
-		else
-			fputc(*word, stream);
-	fputc('\'', stream);
-}
-
 static void print_command(const struct terminal *terminal, const struct tt_profile_info *info)
 {
-	char *line = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&line, &size);
-	for (size_t i = 0; stream && i < info->command_count; i++) {
-		fputs(i ? " " : "", stream);
-		quote_word(stream, info->command[i]);
-	}
-	if (stream && fclose(stream) == 0 && size)
+	char *line = shell_command_of(info);
+	if (line)
 		print_field(terminal, "Command", "%s", line);
 	free(line);
 }

@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -7,6 +8,7 @@
 #include "notes.h"
 #include "progress.h"
 #include "quantity.h"
+#include "shell.h"
 #include "values.h"
 #include "views.h"
 
@@ -151,20 +153,16 @@ struct result {
 
 static void print_title(const struct view *view, const struct tt_profile *profile, const char *path)
 {
-	const struct tt_profile_info *info = tt_profile_info(profile);
+	char *command = shell_command_of(tt_profile_info(profile));
 	const struct terminal *terminal = &view->terminal;
 	set_style(terminal, STYLE_BOLD);
 	size_t room = terminal->width - print_fitted(terminal, path, terminal->width);
 	set_style(terminal, STYLE_PLAIN);
-	for (size_t i = 0; i < info->command_count && room > strlen(": ..."); i++) {
-		room -= print_fitted(terminal, i ? " " : ": ", room);
-		bool more = i + 1 < info->command_count;
-		if (more && i && text_width(info->command[i]) + strlen(": ...") >= room) {
-			fputs("...", terminal->stream);
-			break;
-		}
-		room -= print_fitted(terminal, info->command[i], room);
+	if (command && room > strlen(": ...")) {
+		fputs(": ", terminal->stream);
+		print_fitted(terminal, command, room - strlen(": "));
 	}
+	free(command);
 	fputc('\n', terminal->stream);
 }
 

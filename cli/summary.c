@@ -1,40 +1,17 @@
 #include "summary.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <ticktally/text.h>
 
 #include "command.h"
 #include "failure.h"
 #include "notes.h"
 #include "progress.h"
+#include "shell.h"
 #include "views.h"
 
 enum {
 	HOTTEST_SHOWN = 5
 };
-
-/* As a word that a shell reads back unchanged, and that no command takes for an option. */
-static void print_shell_path(FILE *stream, const char *path)
-{
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:@%";
-	fputs(*path == '-' ? "./" : "", stream);
-	if (!path[strspn(path, plain)]) {
-		fputs(path, stream);
-		return;
-	}
-	bool safe = !path[tt_text_safe_length(path)];
-	fputs(safe ? "'" : "$'", stream);
-	for (const unsigned char *byte = (const unsigned char *)path; *byte; byte++)
-		if (safe && *byte == '\'')
-			fputs("'\\''", stream);
-		else if (!safe && (*byte < ' ' || *byte > '~' || strchr("'\\", *byte)))
-			fprintf(stream, "\\x%02x", *byte);
-		else
-			fputc(*byte, stream);
-	fputc('\'', stream);
-}
 
 /* Never wrapped or shortened, so that it can be copied. */
 static void print_next_step(const struct terminal *terminal, const char *path)
@@ -43,13 +20,11 @@ static void print_next_step(const struct terminal *terminal, const char *path)
 	set_style(terminal, STYLE_ACCENT);
 	fputs("ticktally report", terminal->stream);
 	if (strcmp(path, DEFAULT_PROFILE) != 0) {
-		fputc(' ', terminal->stream);
-		print_shell_path(terminal->stream, path);
+		fputs(*path == '-' ? " ./" : " ", terminal->stream);
+		print_shell_word(terminal->stream, path);
 	}
 	set_style(terminal, STYLE_PLAIN);
 	fputc('\n', terminal->stream);
-	const struct view view = {*terminal};
-	view_print_remark(&view, "      add --tree, --callers or --by line for more");
 }
 
 static void print_summary(const struct view *view, const struct tt_table *table, const char *path)
@@ -71,8 +46,11 @@ static void print_summary(const struct view *view, const struct tt_table *table,
 	}
 	notes_print_stacks(terminal, view->coverage);
 	notes_print(terminal, view->coverage, NOTES_BRIEF);
-	if (view->coverage->samples)
+	if (view->coverage->samples) {
 		print_next_step(terminal, path);
+		view_print_remark(view,
+				  "      (add --tree, --callers or --by line for other views)");
+	}
 }
 
 void summary_print(FILE *stream, const struct tt_profile *profile, const char *path)

@@ -1,14 +1,16 @@
+#include <limits.h>
 #include <string.h>
 
 #include "quantity.h"
 #include "views.h"
 
 enum {
-	GUIDE_WIDTH = 2,
+	GUIDE_WIDTH = 3,
 	DEEPEST_GUIDE = 40,
-	/* Of a longer chain of calls that merely pass their weight on, only the ends are shown. */
-	CHAIN_END_SHOWN = 4,
-	LONGEST_CHAIN_SHOWN = 2 * CHAIN_END_SHOWN + 4,
+	/* Of a long chain of calls that merely pass their weight on, only the ends are shown. */
+	CHAIN_HEAD = 5,
+	CHAIN_TAIL = 4,
+	SHORTEST_GAP = 4,
 	LEAST_NAME_WIDTH = 16,
 };
 
@@ -16,8 +18,8 @@ struct strokes {
 	const char *through, *branch, *last_branch, *callee, *caller, *gap;
 };
 
-static const struct strokes unicode_strokes = {"│ ", "├ ", "└ ", "↳ ", "← ", "⋮ "};
-static const struct strokes ascii_strokes = {"| ", "+ ", "` ", "> ", "< ", ": "};
+static const struct strokes unicode_strokes = {"│  ", "├─ ", "└─ ", "↳ ", "← ", "⋮ "};
+static const struct strokes ascii_strokes = {"|  ", "|- ", "`- ", "> ", "< ", ": "};
 
 /* Only a fork indents; a chain of only children goes straight down. */
 struct fork {
@@ -49,7 +51,8 @@ static size_t chain_length(const struct painter *painter, size_t index)
 	size_t end = index;
 	for (; is_only_child(painter->tree, end) && is_only_child(painter->tree, end + 1); end++) {
 		const struct tt_tree_node *node = tt_tree_node(painter->tree, end);
-		if (node->cycle || node->self > painter->view->coverage->weight / 200)
+		bool notable_cycle = node->cycle && !painter->style.callers;
+		if (notable_cycle || node->self > painter->view->coverage->weight / 200)
 			break;
 	}
 	return end - index;
@@ -62,7 +65,7 @@ static size_t print_guides(const struct painter *painter, const char *stroke)
 	print_spaces(terminal->stream, COLUMN_GAP);
 	set_style(terminal, STYLE_DIM);
 	for (size_t i = 0; i < painter->fork_count; i++)
-		fputs(painter->forks[i].continues ? painter->strokes->through : "  ",
+		fputs(painter->forks[i].continues ? painter->strokes->through : "   ",
 		      terminal->stream);
 	fputs(stroke, terminal->stream);
 	set_style(terminal, STYLE_PLAIN);
@@ -82,6 +85,12 @@ static void print_remark(const struct terminal *terminal, enum style style, cons
 	*room -= COLUMN_GAP + width;
 }
 
+static bool is_offset(const struct tt_tree_node *node)
+{
+	size_t length = strlen(node->module);
+	return strncmp(node->name, node->module, length) == 0 && node->name[length] == '+';
+}
+
 static void print_name(const struct painter *painter, const struct tt_tree_node *node, size_t used)
 {
 	const struct terminal *terminal = &painter->view->terminal;
@@ -97,10 +106,14 @@ static void print_name(const struct painter *painter, const struct tt_tree_node 
 			     room >= reserved + LEAST_NAME_WIDTH ? room - reserved : room);
 	set_style(terminal, STYLE_PLAIN);
 	print_remark(terminal, STYLE_ACCENT, recursion, &room);
-	/* The module is named where it changes. */
+	/* The module is named where it changes, unless the name is module+0xOFFSET. */
 	const char *outer = node->depth ? tt_tree_node(painter->tree, node->parent)->module : NULL;
-	if (node->module && (!outer || strcmp(outer, node->module) != 0))
-		print_remark(terminal, STYLE_DIM, node->module, &room);
+	char module[NAME_MAX + sizeof("[]")];
+	if (node->module && (!outer || strcmp(outer, node->module) != 0) && !is_offset(node)) {
+		snprintf(module, sizeof(module), *node->module == '[' ? "%s" : "[%s]",
+			 node->module);
+		print_remark(terminal, STYLE_DIM, module, &room);
+	}
 	fputc('\n', terminal->stream);
 }
 
@@ -166,9 +179,12 @@ size_t tree_print(const struct view *view, const struct tt_tree *tree, struct tr
 		.style = style,
 		.indent = style.callers ? SHARE_WIDTH : 2 * SHARE_WIDTH,
 	};
-	size_t half_room = (view->terminal.width - painter.indent) / 2 / GUIDE_WIDTH;
-	painter.deepest = half_room < DEEPEST_GUIDE ? half_room : DEEPEST_GUIDE;
+	size_t levels =
+		(view->terminal.width - painter.indent - LEAST_NAME_WIDTH) * 2 / 3 / GUIDE_WIDTH;
+	painter.deepest = levels < DEEPEST_GUIDE ? levels : DEEPEST_GUIDE;
 	print_titles(&painter);
+	/* Among callers, the far end is the same start-up code every time. */
+	size_t tail = style.callers ? 0 : CHAIN_TAIL;
 	size_t index = 0;
 	size_t chain_start = 0;
 	size_t chain_end = 0;
@@ -177,10 +193,9 @@ size_t tree_print(const struct view *view, const struct tt_tree *tree, struct tr
 			chain_start = index;
 			chain_end = index + chain_length(&painter, index);
 		}
-		if (chain_end - chain_start > LONGEST_CHAIN_SHOWN &&
-		    index == chain_start + CHAIN_END_SHOWN) {
-			print_gap(&painter, chain_end - CHAIN_END_SHOWN - index);
-			index = chain_end - CHAIN_END_SHOWN;
+		if (index == chain_start + CHAIN_HEAD && index + SHORTEST_GAP + tail <= chain_end) {
+			print_gap(&painter, chain_end - tail - index);
+			index = chain_end - tail;
 			continue;
 		}
 		if (index && !tt_tree_node(tree, index)->depth)

@@ -32,3 +32,4 @@ foreach(module ${modules})
 endforeach()
 
 add_subdirectory(names)
+add_subdirectory(report)
