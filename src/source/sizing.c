@@ -11,9 +11,9 @@
 #define COMFORTABLE_STALL 0.030
 #define TOLERABLE_STALL 0.012
 
-/* Up to this rate the recorder wakes for every sample, which lets it open the binaries of brief
+/* Up to this rate the recorder wakes for every record, which lets it open the binaries of brief
  * processes and read deep stacks before they change. Above it, it takes batches. */
-#define PROMPT_RATE 1500
+#define PROMPT_RATE 2000
 #define BATCH_TIME 0.004
 
 bool tt_sizes_choose(double rate, size_t ring_limit, uint32_t stack_copy, struct tt_sizes *sizes)
@@ -28,11 +28,11 @@ bool tt_sizes_choose(double rate, size_t ring_limit, uint32_t stack_copy, struct
 		record /= 2;
 	if (ring > ring_limit || ring < 2 * record)
 		return false;
-	double batch = rate > PROMPT_RATE ? rate * BATCH_TIME : 0.5;
+	double batch = rate > PROMPT_RATE ? rate * BATCH_TIME * (double)record : 1;
 	*sizes = (struct tt_sizes){
 		.ring = ring,
 		.stack_copy = (uint32_t)(record - SAMPLE_FIELDS) & ~7U,
-		.watermark = (uint32_t)TT_MIN(batch * (double)record, (double)ring / 4),
+		.watermark = (uint32_t)TT_MIN(batch, (double)ring / 4),
 	};
 	return true;
 }

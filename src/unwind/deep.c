@@ -32,14 +32,18 @@ enum {
 /* Where no look is possible, how long a whole stack stays evidence. */
 #define BLIND_TRUST (50 * TT_MILLISECOND)
 
+/* After a look that came too late, samples are wanted without delay for this long. */
+#define HURRY_TIME (20 * TT_MILLISECOND)
+
 enum {
 	JUNCTION_LIMIT = 1 << 17
 };
+#define CONTESTED (UINT32_C(1) << 31)
 
 struct look {
 	TT_VECTOR(uint8_t) bytes;
 	struct tt_window window;
-	uint64_t time, previous_time;
+	uint64_t number, time, previous_time;
 	bool changed; /* It showed other callers than the look before. */
 };
 
@@ -47,10 +51,10 @@ struct tt_depths {
 	struct tt_tree *tree;
 	size_t references;
 	bool blind; /* Its memory cannot be read. */
-	/* Each place on the stack that has been seen with its callers: its node. */
+	/* Each place on the stack that has been seen with its callers: its node, and CONTESTED if
+	 * it has had several. */
 	struct tt_map junctions;
-	/* Sites that have had two chains of callers at one place, wherever on the stack. */
-	struct tt_map contested_sites;
+
 	uint64_t learned_at;
 
 	struct look look;
@@ -62,7 +66,7 @@ struct tt_depths {
 
 	struct tt_rivals rivals;
 	unsigned probes_left;
-	uint64_t probe_time;
+	uint64_t probe_time, hurry_until;
 	double error_allowance;
 };
 
@@ -88,7 +92,7 @@ void tt_depths_release(struct tt_depths *depths)
 	if (!depths || --depths->references)
 		return;
 	tt_map_free(&depths->junctions);
-	tt_map_free(&depths->contested_sites);
+
 	tt_vector_free(&depths->look.bytes);
 	tt_vector_free(&depths->chain);
 	free(depths);
@@ -107,8 +111,8 @@ static bool note_junctions(struct tt_depths *depths, struct tt_step *steps, size
 		uint32_t known = tt_map_intern(&depths->junctions, junction_key(step), step->node);
 		if (known == TT_NONE)
 			return false;
-		if (known != step->node && !tt_map_put(&depths->contested_sites, step->site, 0))
-			return false;
+		if (known != step->node)
+			tt_map_probe(&depths->junctions, junction_key(step))->value |= CONTESTED;
 		step->noted = true;
 	}
 	return true;
@@ -165,6 +169,7 @@ static bool take_look(struct tt_depths *depths, const struct tt_walk *walk, uint
 	bool read = read_stack(depths, walk, size);
 	look->previous_time = look->time;
 	look->time = now;
+	look->number++;
 	look->changed = false;
 	depths->look_debt = TT_MAX(depths->look_debt, now) + (tt_now() - now) * LOOK_TIME_DIVISOR;
 	bool any_gone;
@@ -212,7 +217,7 @@ static void notice_change(struct tt_depths *depths, const tt_steps *newer)
 	if (!before || !after || before->node == after->node)
 		return;
 	tt_rivals_note_change(&depths->rivals, depths->tree, before->node, after->node,
-			      depths->look.time);
+			      (struct tt_moment){depths->look.time, depths->look.number});
 	depths->look.changed = true;
 	depths->probes_left = PROBE_COUNT;
 	plan_probe(depths);
@@ -294,7 +299,8 @@ static bool can_afford_doubt(struct tt_depths *depths, uint64_t time)
 
 static bool is_contested(const struct tt_depths *depths, const struct tt_evidence *evidence)
 {
-	return tt_map_get(&depths->contested_sites, evidence->site) != TT_NONE;
+	uint32_t known = tt_map_get(&depths->junctions, evidence->junction_key);
+	return known != TT_NONE && known & CONTESTED;
 }
 
 /* The junction's node in another stack that has the whole overlap in the same place. */
@@ -302,7 +308,7 @@ static uint32_t join(const struct tt_depths *depths, const struct tt_evidence *e
 {
 	uint32_t node = tt_map_get(&depths->junctions, evidence->overlap_key);
 	uint64_t hash = 0;
-	for (uint32_t left = evidence->overlap_length; node != TT_NONE;) {
+	for (uint32_t left = evidence->overlap_length; !(node & CONTESTED);) {
 		const struct tt_stack *stack = &depths->tree->profile->stacks.items[node];
 		hash = tt_hash_u64(hash ^ stack->frame);
 		if (!--left)
@@ -327,8 +333,7 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 {
 	const struct tt_step junction = walk->steps.items[walk->steps.count - 1];
 	const struct look *look = &depths->look;
-	*evidence = (struct tt_evidence){.site = junction.site, .node = TT_NONE};
-	depths->error_allowance = TT_MIN(depths->error_allowance + TOLERATED_ERROR, 1);
+	*evidence = (struct tt_evidence){.junction_key = junction_key(&junction), .node = TT_NONE};
 	size_t first = (size_t)(start_of_overlap(walk) - walk->steps.items);
 	if (has_fitting_look(depths, walk, &walk->steps.items[first], time)) {
 		const struct tt_step *step =
@@ -339,8 +344,10 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 		if (end == TT_WALK_FIRST_FRAME) {
 			evidence->node = step ? step->node : depths->chain.items[0].node;
 			evidence->seen = true;
-			evidence->gap = look->time - TT_MIN(look->previous_time, time);
+			evidence->lag = look->time - time;
 			evidence->doubtful = look->changed && !can_afford_doubt(depths, time);
+			if (evidence->doubtful)
+				depths->hurry_until = time + HURRY_TIME;
 			return true;
 		}
 	}
@@ -348,6 +355,8 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 			 &walk->steps.items[walk->steps.count - 1], evidence);
 	if (!is_contested(depths, evidence))
 		evidence->node = join(depths, evidence);
+	if (evidence->node == TT_NONE && !depths->blind)
+		depths->hurry_until = time + HURRY_TIME;
 	evidence->doubtful = depths->blind && time - depths->learned_at > BLIND_TRUST;
 	return true;
 }
@@ -355,6 +364,11 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 uint64_t tt_depths_probe_time(const struct tt_depths *depths)
 {
 	return depths->probe_time;
+}
+
+uint64_t tt_depths_hurry_time(const struct tt_depths *depths)
+{
+	return depths->hurry_until;
 }
 
 bool tt_depths_probe(struct tt_depths *depths, struct tt_walk *walk)
@@ -380,7 +394,7 @@ enum tt_stack_quality tt_depths_judge(const struct tt_depths *depths, uint64_t t
 			return TT_STACK_TOO_DEEP;
 	}
 	if (evidence->doubtful ||
-	    tt_rivals_outpace(&depths->rivals, depths->tree, evidence->node, time, evidence->gap))
+	    tt_rivals_outpace(&depths->rivals, depths->tree, evidence->node, time, evidence->lag))
 		return TT_STACK_AMBIGUOUS;
 	return TT_STACK_INFERRED;
 }

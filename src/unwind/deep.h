@@ -12,8 +12,9 @@ struct tt_evidence {
 	/* The sample's outermost frames, for a later join. */
 	uint64_t overlap_key, overlap_hash;
 	uint32_t overlap_length;
-	uint64_t gap;  /* Between the looks before and after the sample. */
-	uint32_t site; /* The junction's. */
+	uint64_t junction_key;
+	uint64_t lag; /* From the sample to its look. */
+
 	uint32_t node; /* The junction with its callers, or TT_NONE. */
 	bool seen;     /* A look gave `node`. */
 	bool doubtful; /* The callers changed around the sample's time. */
@@ -26,7 +27,7 @@ void tt_depths_release(struct tt_depths *depths);
 
 /* These three return false when memory runs out. */
 
-/* Learns from a stack that reached the first frame by itself, and whose nodes are set. */
+/* Learns from a stack that is whole, or that a look completed, and whose nodes are set. */
 TT_MUST_CHECK bool tt_depths_learn(struct tt_depths *depths, tt_steps *steps, uint64_t time);
 /* For a walk that ended with TT_WALK_NEEDS_MEMORY. Its steps stay as they are. */
 TT_MUST_CHECK bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk,
@@ -35,6 +36,9 @@ TT_MUST_CHECK bool tt_depths_investigate(struct tt_depths *depths, struct tt_wal
 TT_MUST_CHECK bool tt_depths_probe(struct tt_depths *depths, struct tt_walk *walk);
 /* 0 when no probe is wanted. */
 uint64_t tt_depths_probe_time(const struct tt_depths *depths);
+
+/* Until when samples should not wait for a batch to fill. */
+uint64_t tt_depths_hurry_time(const struct tt_depths *depths);
 
 /* The verdict, given what has been seen since. For TT_STACK_INFERRED, it sets `evidence->node`. */
 enum tt_stack_quality tt_depths_judge(const struct tt_depths *depths, uint64_t time,

@@ -5,15 +5,21 @@
 #include "unwind/tree.h"
 
 enum {
-	TT_RIVAL_COUNT = 32,
-	TT_TURNS_KEPT = 8
+	TT_RIVAL_COUNT = 32
+};
+
+struct tt_moment {
+	uint64_t time;
+	uint64_t look; /* How many looks there have been. */
 };
 
 struct tt_rival {
 	uint32_t node; /* The outermost frame that it does not share with the other caller. */
 	uint32_t changes;
-	uint64_t changed_at;
-	uint64_t turns[TT_TURNS_KEPT]; /* The times between its latest changes. */
+	uint8_t short_turns; /* A bit for each of the latest eight turns. */
+	struct tt_moment changed;
+	uint64_t last_turn;
+	uint64_t quick_until;
 };
 
 /* All zeros is none. */
@@ -21,10 +27,10 @@ struct tt_rivals {
 	struct tt_rival all[TT_RIVAL_COUNT];
 };
 
-/* The same place on the stack was seen as node `before`, and at `time` as node `after`. */
+/* One place on the stack was seen as node `before`, and now as node `after`. */
 void tt_rivals_note_change(struct tt_rivals *rivals, const struct tt_tree *tree, uint32_t before,
-			   uint32_t after, uint64_t time);
-/* Whether, around `time`, a caller of `node` could come and go unseen between two looks that lay
- * `gap` apart. */
+			   uint32_t after, struct tt_moment now);
+/* Whether a caller of `node` may have come or gone unseen between a sample at `time` and a look
+ * `lag` later. */
 bool tt_rivals_outpace(const struct tt_rivals *rivals, const struct tt_tree *tree, uint32_t node,
-		       uint64_t time, uint64_t gap);
+		       uint64_t time, uint64_t lag);

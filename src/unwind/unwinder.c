@@ -1,5 +1,7 @@
 #include "unwind/unwinder.h"
 
+#define HURRIED_SLEEP (250 * TT_MICROSECOND)
+
 /* What the unwinder remembers of one thread. */
 struct tt_trail {
 	struct tt_unwinder *unwinder;
@@ -115,6 +117,7 @@ static struct tt_error *complete(struct tt_trail *trail, struct tt_walk *walk, u
 		TT_TRY_ALLOC(tt_vector_push(&unwinder->probing, trail));
 		trail->probing = true;
 	}
+	unwinder->hurry_until = TT_MAX(unwinder->hurry_until, tt_depths_hurry_time(trail->depths));
 	stack->depths = tt_depths_share(trail->depths);
 	stack->quality = TT_STACK_TOO_DEEP;
 	if (stack->evidence.node != TT_NONE) {
@@ -161,7 +164,8 @@ static struct tt_error *enter_walk(struct tt_trail *trail, struct tt_walk *walk,
 	stack->node = tt_tree_add_steps(&trail->unwinder->tree, base, walk->steps.items,
 					walk->steps.count);
 	TT_TRY_ALLOC(stack->node != TT_NONE);
-	if (trail->depths && stack->quality == TT_STACK_WHOLE)
+	if (trail->depths && (stack->quality == TT_STACK_WHOLE ||
+			      (stack->evidence.seen && !stack->evidence.doubtful)))
 		TT_TRY_ALLOC(tt_depths_learn(trail->depths, &walk->steps, time));
 	return NULL;
 }
@@ -253,6 +257,8 @@ struct tt_error *tt_unwinder_settle(struct tt_unwinder *unwinder, struct tt_unwo
 
 struct tt_error *tt_unwinder_probe(struct tt_unwinder *unwinder, uint64_t now, uint64_t *wake_at)
 {
+	if (now < unwinder->hurry_until)
+		*wake_at = TT_MIN(*wake_at, now + HURRIED_SLEEP);
 	for (size_t i = unwinder->probing.count; i--;) {
 		struct tt_trail *trail = unwinder->probing.items[i];
 		uint64_t due = tt_depths_probe_time(trail->depths);

@@ -13,6 +13,7 @@ struct tt_unwinder {
 	const struct tt_machine *machines[2]; /* For 32-bit and 64-bit code. */
 	tt_steps spare_steps;
 	TT_VECTOR(struct tt_trail *) probing;
+	uint64_t hurry_until;
 };
 
 struct tt_unwound {
@@ -35,6 +36,7 @@ struct tt_error *tt_unwind(struct tt_unwinder *unwinder, struct tt_thread *threa
 /* Gives the stack its final node and quality. It is due once for each that tt_unwind made. */
 struct tt_error *tt_unwinder_settle(struct tt_unwinder *unwinder, struct tt_unwound *stack,
 				    uint64_t time);
-/* Takes the extra looks at deep stacks that are due, and lowers `wake_at` to the next one's time.
+/* Takes the extra looks at deep stacks that are due, and lowers `wake_at` if they need attention
+ * before then.
  */
 struct tt_error *tt_unwinder_probe(struct tt_unwinder *unwinder, uint64_t now, uint64_t *wake_at);
