@@ -21,7 +21,14 @@ uint32_t tt_paths_child(struct tt_paths *paths, uint32_t parent, uint32_t label)
 	uint32_t fresh = (uint32_t)paths->nodes.count;
 	if (parent == TT_NONE || !tt_vector_reserve(&paths->nodes, (size_t)fresh + 1))
 		return TT_NONE;
-	uint32_t child = tt_map_intern(&paths->index, tt_pair(parent, label), fresh);
+	uint32_t *first = &paths->nodes.items[parent].first_child;
+	uint32_t child = fresh;
+	if (!*first)
+		*first = fresh;
+	else if (paths->nodes.items[*first].label == label)
+		child = *first;
+	else
+		child = tt_map_intern(&paths->index, tt_pair(parent, label), fresh);
 	if (child == fresh && child != TT_NONE)
 		paths->nodes.items[paths->nodes.count++] = (struct tt_path){parent, label};
 	return child;
@@ -121,9 +128,7 @@ bool tt_paths_fold_recursion(struct tt_paths *paths)
 		if (!path->total)
 			continue;
 		uint32_t parent = moved_to[path->parent];
-		uint32_t to = tt_map_get(&folded.index, tt_pair(parent, path->label));
-		if (to == TT_NONE)
-			to = find_repeated_run(folded.nodes.items, parent, path->label);
+		uint32_t to = find_repeated_run(folded.nodes.items, parent, path->label);
 		if (to == TT_NONE)
 			to = tt_paths_child(&folded, parent, path->label);
 		if (to == TT_NONE)

@@ -14,7 +14,8 @@ enum {
 struct tt_path {
 	uint32_t parent, label;
 	uint64_t self, total;
-	uint32_t cycle; /* See struct tt_tree_node. */
+	uint32_t cycle;	      /* See struct tt_tree_node. */
+	uint32_t first_child; /* Most paths have no other, so only the others are in the index. */
 };
 
 struct tt_paths {

@@ -9,6 +9,11 @@ struct tt_table {
 
 TT_DEFINE_CLEANUP(struct tt_table, tt_table_close)
 
+/* How far ahead to ask for memory that a pass will touch out of order. */
+enum {
+	LOOKAHEAD = 32
+};
+
 struct sum {
 	uint64_t self, total;
 	uint32_t counted_until; /* Visits before this one lie under a call that was counted. */
@@ -43,40 +48,68 @@ static bool add_leaves(const struct tt_selection *selection, const uint32_t *gro
 	return true;
 }
 
-/* Orders the stacks that have weight under them without following a single link: subtree sizes
- * in a backward pass, then places in a forward one. One more visit closes the array. */
-static struct visit *order_depth_first(const struct tt_selection *selection, uint32_t *visit_count)
+/* Sets each stack's slot to the number of stacks in its subtree that have weight under them. */
+static void measure_subtrees(const struct tt_selection *selection, uint32_t *slots)
 {
 	const struct tt_stack *stacks = selection->profile->stacks.items;
 	const uint64_t *weights = selection->weights;
-	size_t count = selection->profile->stacks.count;
-	/* A stack's slot holds its subtree's size, and once it is placed, its next child's place.
-	 */
-	TT_AUTO_FREE uint32_t *slots = tt_stack_array(count, sizeof(*slots));
-	if (!slots)
-		return NULL;
-	for (size_t i = count; i-- > TT_ROOT_COUNT;) {
+	for (size_t i = selection->profile->stacks.count; i-- > TT_ROOT_COUNT;) {
+		if (i >= LOOKAHEAD)
+			__builtin_prefetch(&slots[stacks[i - LOOKAHEAD].parent], 1);
 		uint32_t size = slots[i] + ((slots[i] | weights[i]) != 0);
 		slots[i] = size;
 		slots[stacks[i].parent] += size;
 	}
-	*visit_count = slots[TT_ROOT_WHOLE] + slots[TT_ROOT_CUT];
-	struct visit *visits = tt_stack_array((size_t)*visit_count + 1, sizeof(*visits));
-	if (!visits)
-		return NULL;
+}
+
+/* Once a stack is placed, its slot holds the place of its next child. Each visit is written a
+ * little late, when its cache line has arrived; until then the spare last one stands in. */
+static void place_subtrees(const struct tt_selection *selection, uint32_t *slots,
+			   struct visit *visits, uint32_t spare)
+{
+	const struct tt_stack *stacks = selection->profile->stacks.items;
+	size_t count = selection->profile->stacks.count;
+	struct delayed {
+		uint32_t place;
+		struct visit visit;
+	} delayed[LOOKAHEAD];
+	for (size_t i = 0; i < LOOKAHEAD; i++)
+		delayed[i] = (struct delayed){spare};
 	slots[TT_ROOT_CUT] = slots[TT_ROOT_WHOLE];
 	slots[TT_ROOT_WHOLE] = 0;
 	for (size_t i = TT_ROOT_COUNT; i < count; i++) {
+		if (i + LOOKAHEAD < count)
+			__builtin_prefetch(&slots[stacks[i + LOOKAHEAD].parent], 1);
 		if (!slots[i])
 			continue;
 		uint32_t place = slots[stacks[i].parent];
 		uint32_t end = place + slots[i];
-		visits[place] = (struct visit){weights[i], end, stacks[i].frame};
 		slots[stacks[i].parent] = end;
 		slots[i] = place + 1;
+		__builtin_prefetch(&visits[place], 1);
+		struct delayed *oldest = &delayed[i % LOOKAHEAD];
+		visits[oldest->place] = oldest->visit;
+		*oldest = (struct delayed){place, {selection->weights[i], end, stacks[i].frame}};
 	}
+	for (size_t i = 0; i < LOOKAHEAD; i++)
+		visits[delayed[i].place] = delayed[i].visit;
+}
+
+/* Orders the stacks without following a single link. Empty visits follow the `count` real ones. */
+static struct visit *order_depth_first(const struct tt_selection *selection, uint32_t *count)
+{
+	TT_AUTO_FREE uint32_t *slots =
+		tt_stack_array(selection->profile->stacks.count, sizeof(*slots));
+	if (!slots)
+		return NULL;
+	measure_subtrees(selection, slots);
+	*count = slots[TT_ROOT_WHOLE] + slots[TT_ROOT_CUT];
+	struct visit *visits = tt_stack_array((size_t)*count + LOOKAHEAD, sizeof(*visits));
+	if (!visits)
+		return NULL;
+	place_subtrees(selection, slots, visits, *count);
 	uint64_t before = 0;
-	for (size_t i = 0; i <= *visit_count; i++) {
+	for (size_t i = 0; i <= *count; i++) {
 		uint64_t own = visits[i].weight_before;
 		visits[i].weight_before = before;
 		before += own;
@@ -94,6 +127,8 @@ static bool add_totals(const struct tt_selection *selection, const uint32_t *gro
 	const struct tt_frame *frames = selection->profile->frames.items;
 	for (uint32_t at = 0; at < count; at++) {
 		const struct visit *visit = &visits[at];
+		__builtin_prefetch(&frames[visit[LOOKAHEAD].frame].first_location);
+		__builtin_prefetch(&groups[frames[visit[LOOKAHEAD / 2].frame].first_location]);
 		const struct tt_frame *frame = &frames[visit->frame];
 		uint64_t weight = visits[visit->end].weight_before - visit->weight_before;
 		for (uint32_t i = 0; i < frame->location_count; i++) {
