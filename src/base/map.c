@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/pages.h"
+
 uint64_t tt_hash_bytes(const void *bytes, size_t length)
 {
 	const char *at = bytes;
@@ -27,6 +29,7 @@ bool tt_map_reserve(struct tt_map *map, size_t count)
 	struct tt_map grown = {reallocarray(NULL, mask + 1, sizeof(*grown.slots)), mask, 0};
 	if (!grown.slots)
 		return false;
+	tt_prefer_huge_pages(grown.slots, (mask + 1) * sizeof(*grown.slots));
 	tt_map_clear(&grown);
 	for (size_t i = 0; map->slots && i <= map->mask; i++)
 		if (map->slots[i].value != TT_NONE)

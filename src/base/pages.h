@@ -1,16 +1,15 @@
-/* Advice to the kernel about large allocations. */
+/* Huge pages for large tables, whose cost is otherwise page faults and TLB misses. */
 #pragma once
 
 #include <sys/mman.h>
 
 #include "base/util.h"
 
-/* For memory that is about to be filled: faulting it in by small pages costs as much as that. */
-static inline void tt_prefer_huge_pages(void *start, size_t size)
+static inline void tt_prefer_huge_pages(void *block, size_t size)
 {
-	if (size < 4 * TT_MIB)
+	if (size < 2 * TT_MIB)
 		return;
-	/* From the first page's start, or the mapping splits and realloc has to copy it. */
-	size_t lead = (uintptr_t)start % (size_t)getpagesize();
-	(void)madvise((char *)start - lead, lead + size, MADV_HUGEPAGE);
+	/* Advising whole pages keeps the allocator's mapping in one piece, which realloc needs. */
+	size_t before = (uintptr_t)block % (size_t)getpagesize();
+	madvise((char *)block - before, before + size, MADV_HUGEPAGE);
 }

@@ -19,6 +19,7 @@
 
 #define TT_KIB ((size_t)1 << 10)
 #define TT_MIB ((size_t)1 << 20)
+#define TT_CACHE_LINE ((size_t)64)
 #define TT_MICROSECOND UINT64_C(1000)
 #define TT_MILLISECOND UINT64_C(1000000)
 #define TT_SECOND UINT64_C(1000000000)

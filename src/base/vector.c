@@ -1,5 +1,7 @@
 #include "base/vector.h"
 
+#include "base/pages.h"
+
 bool tt_vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
 	size_t grown = TT_MAX(needed, *capacity * 2 + 8);
@@ -8,6 +10,7 @@ bool tt_vector_grow(void *items, size_t *capacity, size_t needed, size_t item_si
 	void *moved = reallocarray(old, grown, item_size);
 	if (!moved)
 		return false;
+	tt_prefer_huge_pages(moved, grown * item_size);
 	memcpy(items, &moved, sizeof(moved));
 	*capacity = grown;
 	return true;

@@ -31,6 +31,12 @@ static inline uint64_t tt_ring_head(const struct tt_ring *ring)
 /* The oldest record, with its header, valid until it is dropped. The ring must not be empty. */
 struct tt_cursor tt_ring_peek(struct tt_ring *ring);
 
+static inline void tt_ring_prefetch(const struct tt_ring *ring, uint64_t position, size_t size)
+{
+	for (size_t done = 0; done < size; done += TT_CACHE_LINE)
+		__builtin_prefetch(ring->data + ((position + done) & (ring->size - 1)));
+}
+
 static inline void tt_ring_drop(struct tt_ring *ring, size_t record_size)
 {
 	ring->tail += record_size;

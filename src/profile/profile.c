@@ -72,7 +72,11 @@ uint32_t tt_profile_stack(struct tt_profile *profile, uint32_t parent, uint32_t 
 	uint32_t fresh = (uint32_t)profile->stacks.count;
 	if (!tt_vector_reserve(&profile->stacks, (size_t)fresh + 1))
 		return TT_NONE;
-	uint32_t stack = tt_map_intern(&profile->stack_index, tt_pair(parent, frame), fresh);
+	/* Most nodes directly follow their parent. Those are found without the index. */
+	uint32_t stack = parent + 1;
+	const struct tt_stack *next = &profile->stacks.items[stack];
+	if (stack != fresh && (next->parent != parent || next->frame != frame))
+		stack = tt_map_intern(&profile->stack_index, tt_pair(parent, frame), fresh);
 	if (stack == fresh)
 		profile->stacks.items[profile->stacks.count++] = (struct tt_stack){parent, frame};
 	return stack;

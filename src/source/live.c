@@ -99,11 +99,22 @@ void tt_live_poll_fds(const struct tt_live *live, struct pollfd *fds)
 		*fds++ = (struct pollfd){.fd = cpu->fd, .events = POLLIN};
 }
 
+/* Records lie in another core's cache. Of a sample, the start and the very end are always read. */
+static void fetch_ahead(const struct tt_live_cpu *cpu)
+{
+	uint64_t following = cpu->ring.tail + cpu->next_size;
+	if (following + cpu->next_size > cpu->visible)
+		return;
+	tt_ring_prefetch(&cpu->ring, following, TT_MIN(cpu->next_size, 12 * TT_CACHE_LINE));
+	tt_ring_prefetch(&cpu->ring, following + cpu->next_size - TT_CACHE_LINE, 2 * TT_CACHE_LINE);
+}
+
 static bool has_next(const struct tt_live *live, struct tt_live_cpu *cpu)
 {
 	if (!cpu->next_size && cpu->ring.tail != cpu->visible) {
 		struct tt_cursor bytes = tt_ring_peek(&cpu->ring);
 		cpu->next_size = tt_cursor_left(&bytes);
+		fetch_ahead(cpu);
 		if (!tt_perf_record_parse(bytes, &live->attr, &cpu->next))
 			cpu->next.kind = TT_RECORD_OTHER;
 	}

@@ -73,6 +73,8 @@ uint32_t tt_tree_add_steps(struct tt_tree *tree, uint32_t parent, struct tt_step
 			step->noted = false;
 		}
 		parent = step->node;
+		if (parent == TT_NONE)
+			break;
 	}
 	return parent;
 }

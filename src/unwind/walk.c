@@ -276,6 +276,15 @@ static struct walker walker_of(struct tt_walk *walk)
 	return walker;
 }
 
+/* The return addresses will mostly lie where the guide's did. */
+static void fetch_ahead(const struct tt_walk *walk)
+{
+	const struct tt_window *copy = &walk->windows[0];
+	tt_vector_each(step, walk->guide)
+		if (step->slot - copy->address < copy->size)
+			__builtin_prefetch(copy->bytes + (step->slot - copy->address));
+}
+
 enum tt_walk_end tt_walk_start(struct tt_walk *walk)
 {
 	const struct tt_machine *machine = walk->machine;
@@ -287,6 +296,8 @@ enum tt_walk_end tt_walk_start(struct tt_walk *walk)
 	    !tt_sampled_register(walk, machine->fp, &step.fp))
 		return TT_WALK_BAD_FRAME;
 	walk->windows[0].address = step.sp;
+	if (walk->guide)
+		fetch_ahead(walk);
 	struct walker walker = walker_of(walk);
 	enum tt_walk_end end = identify(&walker, &step);
 	if (end == TT_WALK_BAD_FRAME) {
