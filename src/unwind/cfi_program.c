@@ -19,8 +19,10 @@ struct cfa_rule {
 	bool is_expression;
 };
 
+/* A large function remembers its state at each epilogue, so only what changes is copied. */
 struct state {
 	struct cfa_rule cfa;
+	uint64_t changed; /* The set of columns that `registers` holds. */
 	struct tt_place registers[TT_REGISTER_COUNT];
 };
 
@@ -37,14 +39,20 @@ struct program {
 
 static inline void set_place(struct program *program, uint64_t column, struct tt_place place)
 {
-	if (column < TT_REGISTER_COUNT)
-		program->registers[column] = place;
+	if (column >= TT_REGISTER_COUNT)
+		return;
+	struct state *state = program->depth ? &program->remembered[program->depth - 1] : NULL;
+	if (state && !(state->changed >> column & 1)) {
+		state->changed |= UINT64_C(1) << column;
+		state->registers[column] = program->registers[column];
+	}
+	program->registers[column] = place;
 }
 
 static inline void restore_place(struct program *program, uint64_t column)
 {
 	if (column < TT_REGISTER_COUNT)
-		program->registers[column] = program->cie->initial_row.registers[column];
+		set_place(program, column, program->cie->initial_row.registers[column]);
 }
 
 static inline uint64_t scaled(const struct program *program, uint64_t factor)
@@ -126,7 +134,7 @@ static inline void remember_state(struct program *program)
 	}
 	struct state *state = &program->remembered[program->depth++];
 	state->cfa = program->cfa;
-	memcpy(state->registers, program->registers, sizeof(state->registers));
+	state->changed = 0;
 }
 
 static inline void restore_state(struct program *program)
@@ -137,7 +145,8 @@ static inline void restore_state(struct program *program)
 	}
 	const struct state *state = &program->remembered[--program->depth];
 	program->cfa = state->cfa;
-	memcpy(program->registers, state->registers, sizeof(state->registers));
+	for (uint64_t left = state->changed; left; left &= left - 1)
+		program->registers[__builtin_ctzll(left)] = state->registers[__builtin_ctzll(left)];
 }
 
 static inline void advance(struct program *program, uint64_t units)
