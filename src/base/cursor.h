@@ -97,6 +97,7 @@ static inline uint64_t tt_cursor_leb(struct tt_cursor *cursor, bool is_signed)
 {
 	uint64_t value = 0;
 	for (unsigned shift = 0; cursor->at != cursor->end && shift < 64;) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a null cursor is empty. */
 		uint8_t byte = *cursor->at++;
 		value |= (uint64_t)(byte & 0x7f) << shift;
 		shift += 7;
