@@ -89,20 +89,6 @@ static struct tt_error *open_stream(struct tt_output *output, const struct stat 
 	return isatty(output->fd) ? unsuitable(output, "it is a terminal") : NULL;
 }
 
-static struct tt_error *open_directory(struct tt_output *output)
-{
-	const char *slash = strrchr(output->path, '/');
-	output->name = slash ? slash + 1 : output->path;
-	TT_AUTO_FREE char *directory =
-		slash ? strndup(output->path, (size_t)(output->name - output->path)) : strdup(".");
-	TT_TRY_ALLOC(directory);
-	char *old_name;
-	TT_TRY_ALLOC(asprintf(&old_name, "%s.old", output->name) >= 0);
-	output->old_name = old_name;
-	output->directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return output->directory < 0 ? cannot_write(output, errno) : NULL;
-}
-
 /* 0 if `name` is absent or could be moved or removed, else the errno that trying would give. */
 static int obstacle_at(int directory, const char *name)
 {
@@ -147,6 +133,27 @@ static struct tt_error *create_file(struct tt_output *output)
 	return NULL;
 }
 
+static struct tt_error *open_file(struct tt_output *output, bool exists)
+{
+	const char *slash = strrchr(output->path, '/');
+	output->name = slash ? slash + 1 : output->path;
+	TT_AUTO_FREE char *directory =
+		slash ? strndup(output->path, (size_t)(output->name - output->path)) : strdup(".");
+	TT_TRY_ALLOC(directory);
+	char *old_name;
+	TT_TRY_ALLOC(asprintf(&old_name, "%s.old", output->name) >= 0);
+	output->old_name = old_name;
+	output->directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (output->directory < 0)
+		return cannot_write(output, errno);
+	if (exists) {
+		int obstacle = obstacle_at(output->directory, output->name);
+		if (obstacle || (obstacle = obstacle_at(output->directory, output->old_name)))
+			return cannot_keep_old(output, obstacle);
+	}
+	return create_file(output);
+}
+
 static struct tt_error *open_place(struct tt_output *output)
 {
 	int descriptor = descriptor_named(output->path);
@@ -162,14 +169,7 @@ static struct tt_error *open_place(struct tt_output *output)
 		return unsuitable(output, "it is a directory");
 	if (exists && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
 		return unsuitable(output, "it is a disk or a socket");
-
-	TT_TRY(open_directory(output));
-	if (exists) {
-		int obstacle = obstacle_at(output->directory, output->name);
-		if (obstacle || (obstacle = obstacle_at(output->directory, output->old_name)))
-			return cannot_keep_old(output, obstacle);
-	}
-	return create_file(output);
+	return open_file(output, exists);
 }
 
 struct tt_error *tt_output_open(const char *path, struct tt_output **out)

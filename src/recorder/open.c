@@ -39,23 +39,20 @@ static struct tt_error *read_until(int fd, const char *name, size_t wanted, file
 	return NULL;
 }
 
-static struct tt_error *read_profile(int fd, const char *name, const struct tt_profile_opts *opts,
-				     struct tt_profile **out)
+static struct tt_error *read_file(int fd, const char *name, file_bytes *bytes)
 {
 	if (isatty(fd))
 		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "%s is a terminal", name),
 					 "name a recording, or pipe one in");
-	TT_AUTO_FREE file_bytes bytes = {0};
-	TT_TRY(read_until(fd, name, TT_TALLY_PROBE_SIZE, &bytes));
+	TT_TRY(read_until(fd, name, TT_TALLY_PROBE_SIZE, bytes));
 	/* Anything else is refused on its first bytes, however long it is. */
-	if (tt_is_tally(tt_cursor_over(bytes.items, bytes.count))) {
-		struct stat status;
-		if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-			TT_TRY_ALLOC(tt_vector_reserve(&bytes, (size_t)status.st_size + 1));
-		tt_prefer_huge_pages(bytes.items, bytes.capacity);
-		TT_TRY(read_until(fd, name, SIZE_MAX, &bytes));
-	}
-	return tt_profile_read(name, tt_cursor_over(bytes.items, bytes.count), opts, out);
+	if (!tt_is_tally(tt_cursor_over(bytes->items, bytes->count)))
+		return NULL;
+	struct stat status;
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+		TT_TRY_ALLOC(tt_vector_reserve(bytes, (size_t)status.st_size + 1));
+	tt_prefer_huge_pages(bytes->items, bytes->capacity);
+	return read_until(fd, name, SIZE_MAX, bytes);
 }
 
 /* Names that the file still holds are kept, since their binaries may be gone. */
@@ -79,9 +76,12 @@ struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts 
 	if (!is_input && fd < 0)
 		return cannot_open(path, errno);
 
+	const char *name = is_input ? "standard input" : path;
+	TT_AUTO_FREE file_bytes bytes = {0};
+	TT_TRY(read_file(is_input ? STDIN_FILENO : fd, name, &bytes));
 	TT_CLEANUP(tt_profile_closep) struct tt_profile *profile = NULL;
-	TT_TRY(read_profile(is_input ? STDIN_FILENO : fd, is_input ? "standard input" : path, opts,
-			    &profile));
+	TT_TRY(tt_profile_read(name, tt_cursor_over(bytes.items, bytes.count), opts, &profile));
+	tt_vector_free(&bytes);
 	if (!profile->named)
 		TT_TRY(name_the_rest(profile, &options));
 	TT_TRY_ALLOC(tt_profile_info(profile));

@@ -231,11 +231,11 @@ static void add_novelties(uint32_t *kind, tt_bytes *contents, uint64_t *seed)
 	static const uint8_t escapes[] = {7, 31, 0x80, 1, 32, 3, 1, 0, 0, 62, 2, 63, 63};
 	static const uint8_t column[] = {3, 1, 2, 3};
 	if (*kind != TT_CHUNK_SAMPLES) {
-		assert_true(tt_vector_append(contents, column, sizeof(column)));
+		assert_true(tt_vector_append(contents, column, TT_COUNT(column)));
 		return;
 	}
 	size_t size = contents->count;
-	assert_true(tt_vector_append(contents, escapes, sizeof(escapes)));
+	assert_true(tt_vector_append(contents, escapes, TT_COUNT(escapes)));
 	memmove(contents->items + 2 + sizeof(escapes), contents->items + 2, size - 2);
 	memcpy(contents->items + 2, escapes, sizeof(escapes));
 }
@@ -276,7 +276,7 @@ TEST(false_markers_are_given_up_on)
 	TT_AUTO_FREE tt_bytes file = empty_file();
 	static const uint8_t header[20] = {0xf7, 't', 'c', 0x9d, [14] = 0x10};
 	while (file.count < 2 * TT_MIB)
-		assert_true(tt_vector_append(&file, header, sizeof(header)));
+		assert_true(tt_vector_append(&file, header, TT_COUNT(header)));
 	struct tt_chunk_scanner scanner;
 	struct tt_chunk chunk;
 	assert_ok(tt_chunk_scan_start("", tt_cursor_over(file.items, file.count), &scanner));
