@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(PROFILE_LIBS REQUIRED IMPORTED_TARGET libelf libdw libzstd libdeflate liblzma)
+pkg_check_modules(PROFILE_LIBS REQUIRED IMPORTED_TARGET libzstd libdeflate liblzma)
 find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
 set(profile_dependencies PkgConfig::PROFILE_LIBS ${IBERTY_LIBRARY} Threads::Threads m)
 
