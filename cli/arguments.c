@@ -159,5 +159,5 @@ const char *option_text(const struct arguments *arguments, size_t option, const 
 
 const char *profile_operand(const struct arguments *arguments)
 {
-	return arguments->operand_count ? arguments->operands[0] : DEFAULT_PROFILE;
+	return arguments->operand_count ? arguments->operands[0] : TT_DEFAULT_PROFILE;
 }

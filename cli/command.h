@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <ticktally/profile.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define DEFAULT_PROFILE "profile.tally"
 
 enum {
 	/* For `run` to return once it has printed why; stands for the command's failure code. */

@@ -125,7 +125,7 @@ const struct command export_command = {
 	.name = "export",
 	.summary = "Write a recording's stacks for other tools",
 	.operands = "--format FORMAT [FILE]",
-	.description = "Reads " DEFAULT_PROFILE " unless FILE is given. The folded format has a "
+	.description = "Reads " TT_DEFAULT_PROFILE " unless FILE is given. The folded format has a "
 		       "line for each stack, THREAD;outermost;...;leaf COUNT, as flame graph tools "
 		       "expect. The filters are those of report.",
 	.examples = "ticktally export --format folded > stacks.txt\n"

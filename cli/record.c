@@ -22,7 +22,7 @@ enum {
 
 static const struct command_option options[] = {
 	[OUTPUT] = {'o', "output", "FILE",
-		    "Write here (default " DEFAULT_PROFILE
+		    "Write here (default " TT_DEFAULT_PROFILE
 		    "). An earlier file is kept as FILE.old"},
 	[EVENT] = {'e', "event", "EVENT", "Sample cpu-clock (the default) or task-clock"},
 	[FREQUENCY] = {'F', "freq", "HZ", "Take this many samples a second (default 999)"},
@@ -95,7 +95,7 @@ static int run_record(const struct arguments *arguments)
 	bool quiet = option_given(arguments, QUIET);
 	struct tt_record_opts opts = {
 		.size = sizeof(opts),
-		.output = option_text(arguments, OUTPUT, DEFAULT_PROFILE),
+		.output = option_text(arguments, OUTPUT, TT_DEFAULT_PROFILE),
 		.events = option_text(arguments, EVENT, NULL),
 		.flags = TT_RECORD_STAND_IN,
 		.progress = quiet ? NULL : progress_show,

@@ -270,10 +270,11 @@ const struct command report_command = {
 	.name = "report",
 	.summary = "Show where the time went, by function or as a call tree",
 	.operands = "[FILE]",
-	.description = "Reads " DEFAULT_PROFILE " unless FILE is given. A function's self weight "
-		       "is spent in its own code; its total includes what it calls.\n\n"
-		       "A NAME may leave out the scope and parameters, or be a part of a name or "
-		       "a glob. A filter given twice keeps the samples that pass either.",
+	.description =
+		"Reads " TT_DEFAULT_PROFILE " unless FILE is given. A function's self weight "
+		"is spent in its own code; its total includes what it calls.\n\n"
+		"A NAME may leave out the scope and parameters, or be a part of a name or "
+		"a glob. A filter given twice keeps the samples that pass either.",
 	.examples = "ticktally report --tree --thread worker\n"
 		    "ticktally report --callers malloc\n"
 		    "ticktally report --by line --function parse --time 2s-5s",

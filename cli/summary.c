@@ -19,7 +19,7 @@ static void print_next_step(const struct terminal *terminal, const char *path)
 	fputs("Next: ", terminal->stream);
 	set_style(terminal, STYLE_ACCENT);
 	fputs("ticktally report", terminal->stream);
-	if (strcmp(path, DEFAULT_PROFILE) != 0) {
+	if (strcmp(path, TT_DEFAULT_PROFILE) != 0) {
 		fputs(*path == '-' ? " ./" : " ", terminal->stream);
 		print_shell_word(terminal->stream, path);
 	}

@@ -1,4 +1,5 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 
 # Each unit/NAME_test.c is a cmocka program that may use the internal headers.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
@@ -10,6 +11,8 @@ foreach(source ${unit_tests})
   add_test(NAME unit/${name} COMMAND ${name})
   set_tests_properties(unit/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
+
+target_link_libraries(cfi_test PRIVATE PkgConfig::LIBDW) # As the reference.
 
 # Each cli/test_NAME.py and install/test_NAME.py is a unittest module; see support/__init__.py.
 find_program(TICKTALLY_PYTHON python3 HINTS /usr/bin REQUIRED)

@@ -12,8 +12,6 @@ struct tt_error *tt_writer_commit(struct tt_writer *writer);
 /* Appends what the profile's tables have gained or changed, the outcome so far, and its sample
  * blocks, which it then frees. After a failure, what was written before still opens. */
 struct tt_error *tt_writer_append(struct tt_writer *writer, struct tt_profile *profile);
-/* Does nothing: tt_writer_append finds changed threads by itself. */
-TT_MUST_CHECK bool tt_writer_thread_renamed(struct tt_writer *writer, uint32_t thread);
 /* Appends the rest, with the names, and marks the file finished. */
 struct tt_error *tt_writer_finish(struct tt_writer *writer, struct tt_profile *profile);
 /* Leaves no trace of a file that was never committed. */

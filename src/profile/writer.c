@@ -140,14 +140,6 @@ struct tt_error *tt_writer_append(struct tt_writer *writer, struct tt_profile *p
 	return error ? error : flush(writer);
 }
 
-bool tt_writer_thread_renamed(struct tt_writer *writer, uint32_t thread)
-{
-	/* write_changes finds the new name by itself. */
-	(void)writer;
-	(void)thread;
-	return true;
-}
-
 struct tt_error *tt_writer_finish(struct tt_writer *writer, struct tt_profile *profile)
 {
 	ZSTD_CCtx_reset(writer->compressor, ZSTD_reset_session_only);

@@ -17,7 +17,6 @@ void tt_pipeline_free(struct tt_pipeline *pipeline)
 	tt_unwinder_free(&pipeline->unwinder);
 	tt_vector_free(&pipeline->waiting);
 	tt_vector_free(&pipeline->encoder.entries);
-	tt_vector_free(&pipeline->renamed_threads);
 }
 
 /* Only threads that were sampled get into the profile. */
@@ -85,7 +84,7 @@ static struct tt_error *take_name(struct tt_pipeline *pipeline, const struct tt_
 	if (!thread || thread->entry == TT_NONE)
 		return NULL;
 	tt_string name = tt_profile_string(pipeline->profile, thread->name);
-	TT_TRY_ALLOC(name != TT_NONE && tt_vector_push(&pipeline->renamed_threads, thread->entry));
+	TT_TRY_ALLOC(name != TT_NONE);
 	pipeline->profile->threads.items[thread->entry].name = name;
 	return NULL;
 }

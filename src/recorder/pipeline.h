@@ -18,7 +18,6 @@ struct tt_pipeline {
 	/* A sample behind one whose stack is not settled waits too, to keep the order. */
 	TT_VECTOR(struct tt_waiting_sample) waiting;
 	struct tt_sample_encoder encoder;
-	TT_VECTOR(uint32_t) renamed_threads; /* For the writer to take. */
 };
 
 /* The profile has its events and its origin, and stays the caller's. */

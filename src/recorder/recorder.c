@@ -68,7 +68,7 @@ struct tt_error *tt_recorder_launch(char *const argv[], const struct tt_record_o
 	TT_TRY(tt_child_fork(&recorder->child, argv, opts->flags & TT_RECORD_STAND_IN));
 	if (opts->flags & TT_RECORD_STAND_IN)
 		take_over_process();
-	TT_TRY(tt_writer_open(opts->output ? opts->output : "profile.tally", &recorder->writer));
+	TT_TRY(tt_writer_open(opts->output ? opts->output : TT_DEFAULT_PROFILE, &recorder->writer));
 	request.pid = recorder->child.pid;
 	TT_TRY(tt_live_open(&recorder->live, &request));
 	TT_TRY_ALLOC(
@@ -89,9 +89,7 @@ static struct tt_error *gather(struct tt_recorder *recorder, uint64_t settled_un
 {
 	struct tt_pipeline *pipeline = &recorder->pipeline;
 	recorder->profile->outcome.duration = tt_now() - recorder->profile->origin.clock_start;
-	tt_vector_each(thread, &pipeline->renamed_threads)
-		TT_TRY_ALLOC(tt_writer_thread_renamed(recorder->writer, *thread));
-	pipeline->renamed_threads.count = 0;
+
 	return tt_pipeline_flush(pipeline, settled_until);
 }
 
