@@ -159,6 +159,15 @@ size_t print_fitted(const struct terminal *terminal, const char *text, size_t wi
 	return head + gap_width + print_span(terminal->stream, &text, end, left);
 }
 
+/* A `command` in backquotes that fits a line counts as one word, so that it can be copied. */
+static const char *end_of_word(const char *word, size_t room)
+{
+	const char *closing = *word == '`' ? strchr(word + 1, '`') : NULL;
+	if (closing && span_width(word, strchrnul(closing, ' ')) <= room)
+		word = closing;
+	return strchrnul(word, ' ');
+}
+
 void print_wrapped(const struct terminal *terminal, const char *text, size_t indent)
 {
 	FILE *stream = terminal->stream;
@@ -166,7 +175,7 @@ void print_wrapped(const struct terminal *terminal, const char *text, size_t ind
 		terminal->width > indent + ESCAPE_WIDTH ? terminal->width - indent : ESCAPE_WIDTH;
 	for (size_t used = 0; *text;) {
 		const char *word = text + strspn(text, " ");
-		const char *end = strchrnul(word, ' ');
+		const char *end = end_of_word(word, room);
 		if (used && used + span_width(text, end) > room) {
 			fputc('\n', stream);
 			print_spaces(stream, indent);

@@ -138,6 +138,25 @@ static bool describe_process(const struct tt_profile *profile, uint32_t group,
 	return true;
 }
 
+/* A program is all the processes with one name, and that string is its group. */
+static size_t count_strings(const struct tt_profile *profile)
+{
+	return profile->strings.count;
+}
+
+static uint32_t program_of(const struct tt_sample_decoder *decoder)
+{
+	return decoder->profile->processes.items[process_of(decoder)].name;
+}
+
+static bool describe_program(const struct tt_profile *profile, uint32_t group,
+			     struct tt_arena *text, struct tt_row *row)
+{
+	(void)text;
+	row->name = text_or(profile, group, "[unnamed]");
+	return true;
+}
+
 static size_t count_threads(const struct tt_profile *profile)
 {
 	return profile->threads.count;
@@ -172,6 +191,8 @@ static const struct tt_group_key *const keys[] = {
 				     describe_thread},
 	&(const struct tt_group_key){"process", "processes", count_processes, process_of, NULL,
 				     describe_process},
+	&(const struct tt_group_key){"program", "programs", count_strings, program_of, NULL,
+				     describe_program},
 	&(const struct tt_group_key){"module", "modules", count_modules, NULL, group_by_module,
 				     describe_module},
 	&(const struct tt_group_key){"line", "lines", count_locations, NULL, group_by_line,

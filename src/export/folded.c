@@ -122,7 +122,8 @@ static bool gather_lines(struct folder *folder, bool by_weight, uint64_t *amount
 				    decoder.sample.stack};
 		uint32_t fresh = (uint32_t)folder->lines.count;
 		uint32_t at = tt_map_intern(&index, tt_pair(line.thread, line.path), fresh);
-		if (at == TT_NONE || (at == fresh && !tt_vector_push(&folder->lines, line)))
+		if (at == TT_NONE ||
+		    (at >= folder->lines.count && !tt_vector_push(&folder->lines, line)))
 			return false;
 		folder->lines.items[at].amount += amount;
 		amounts[line.path] += amount;
@@ -160,32 +161,36 @@ static bool make_lines(struct folder *folder, bool by_weight)
 
 /* The frames of the line written last. Sorted lines share most of theirs, which are kept. */
 struct frames {
-	TT_VECTOR(char) text;
+	char *text;	 /* With room for the longest. */
 	size_t *lengths; /* For each path: the length of its text. */
 	uint32_t path;
 };
 
-static size_t *measure_paths(const struct folder *folder)
+static bool start_frames(const struct folder *folder, struct frames *frames)
 {
 	const struct tt_path *nodes = folder->paths.nodes.items;
-	size_t *lengths = calloc(folder->paths.nodes.count, sizeof(*lengths));
-	for (size_t i = 1; lengths && i < folder->paths.nodes.count; i++)
+	size_t *lengths = frames->lengths = calloc(folder->paths.nodes.count, sizeof(*lengths));
+	if (!lengths)
+		return false;
+	size_t longest = 0;
+	for (size_t i = 1; i < folder->paths.nodes.count; i++) {
 		lengths[i] =
 			lengths[nodes[i].parent] + 1 + folder->labels.words[nodes[i].label].length;
-	return lengths;
+		longest = TT_MAX(longest, lengths[i]);
+	}
+	frames->text = malloc(longest + 1);
+	return frames->text;
 }
 
 static void free_frames(struct frames *frames)
 {
-	tt_vector_free(&frames->text);
+	free(frames->text);
 	free(frames->lengths);
 }
 
-static bool move_frames(const struct folder *folder, struct frames *frames, uint32_t path)
+static void move_frames(const struct folder *folder, struct frames *frames, uint32_t path)
 {
 	const struct tt_path *nodes = folder->paths.nodes.items;
-	if (!tt_vector_extend(&frames->text, frames->lengths[path] + 1))
-		return false;
 	for (uint32_t old = frames->path, fresh = path; fresh != old;) {
 		if (old > fresh) {
 			old = nodes[old].parent;
@@ -193,18 +198,17 @@ static bool move_frames(const struct folder *folder, struct frames *frames, uint
 		}
 		const struct word *word = &folder->labels.words[nodes[fresh].label];
 		fresh = nodes[fresh].parent;
-		char *at = frames->text.items + frames->lengths[fresh];
+		char *at = frames->text + frames->lengths[fresh];
 		*at = ';';
 		memcpy(at + 1, word->text, word->length);
 	}
 	frames->path = path;
-	return true;
 }
 
 static bool write_lines(const struct folder *folder, FILE *stream)
 {
-	TT_CLEANUP(free_frames) struct frames frames = {.lengths = measure_paths(folder)};
-	if (!frames.lengths)
+	TT_CLEANUP(free_frames) struct frames frames = {0};
+	if (!start_frames(folder, &frames))
 		return false;
 	const struct line *lines = folder->lines.items;
 	uint64_t amount = 0;
@@ -213,10 +217,9 @@ static bool write_lines(const struct folder *folder, FILE *stream)
 		amount += lines[i].amount;
 		if (i + 1 < folder->lines.count && compare_lines(&lines[i], &lines[i + 1]) == 0)
 			continue;
-		if (!move_frames(folder, &frames, lines[i].path))
-			return false;
+		move_frames(folder, &frames, lines[i].path);
 		fputs(folder->threads.words[lines[i].thread].text, stream);
-		fwrite(frames.text.items, 1, frames.lengths[lines[i].path], stream);
+		fwrite(frames.text, 1, frames.lengths[lines[i].path], stream);
 		fprintf(stream, " %" PRIu64 "\n", amount);
 		amount = 0;
 	}

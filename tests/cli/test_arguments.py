@@ -26,7 +26,8 @@ class Arguments(MadeUpCase):
                              ("report -tree", "--tree?"), ("report --by threads", "mean thread?"),
                              ("report --by", "needs a value"), ("report --json=1", "no value"),
                              ("report a b", "expect 'b'"), ("report -n 1.5", "whole number"),
-                             ("report -n -1", "whole number"), ("report --tree --by line", "one of"),
+                             ("report -n -1", "whole number"),
+                             ("report --tree --by line", "one of"),
                              ("report --tree --threshold 101", "0 to 100"),
                              ("export --format fold", "mean folded?")):
             self.assertIn(remedy, self.refusal(*line.split()))
@@ -35,7 +36,8 @@ class Arguments(MadeUpCase):
     def test_spellings_agree(self):
         self.make(samples(2, "main a") + samples(1, "main b"), "-x")
         expected = self.report("--by", "line", "--limit", "1000", "--", "-x").split("\n")[1:]
-        for line in ("./-x --by=LINE -n1k", "--BY ' line ' ./-x -n=1,000", "-n 1 ./-x --by line -n 0"):
+        for line in ("./-x --by=LINE -n1k", "--BY ' line ' ./-x -n=1,000",
+                     "-n 1 ./-x --by line -n 0"):
             self.assertEqual(self.report(*shlex.split(line)).split("\n")[1:], expected)
 
     def test_a_closed_pipe_is_quiet(self):
@@ -55,4 +57,5 @@ class Arguments(MadeUpCase):
             self.assertRegex(summary, r"% .* spin ")
             self.assertTrue(summary.replace("\n", "").isprintable())
             command = summary.split("Next: ticktally")[1].split("\n")[0]
-            self.assertIn("spin", self.execute("bash", "-c", f'"$0"{command}', ticktally_path()).stdout)
+            done = self.execute("bash", "-c", f'"$0"{command}', ticktally_path())
+            self.assertIn("spin", done.stdout)

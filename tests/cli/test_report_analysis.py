@@ -4,12 +4,13 @@ import random
 import re
 from collections import Counter
 
-from support.made_up import MS, MadeUpCase, Frame, Sample, Thread
+from support.made_up import MS, Frame, MadeUpCase, Sample, Thread
 
 SEEDS = range(12)
 MODULES = ("/bin/app", "/lib/libc.so.6", "/opt/libz.so")
 THREADS = (Thread("main", 10, "app", 10), Thread("worker", 11, "app", 10),
-           Thread("worker", 12, "app", 10), Thread("tool", 20, "tool", 20))
+           Thread("worker", 12, "app", 10), Thread("tool", 20, "tool", 20),
+           Thread("again", 21, "tool", 21))
 EVENTS = (("cpu-clock", "ns", MS), ("page-faults", "", 1))
 
 
@@ -113,6 +114,7 @@ class Analysis(MadeUpCase):
                  lambda s: [(*p[:2], p[2] or None, p[3] or None) for p in places(s)]),
                 ("thread", "threads", ["name", "tid", "process", "pid"], lambda s: [s.thread]),
                 ("process", "processes", ["name", "pid"], lambda s: [s.thread[2:]]),
+                ("program", "programs", ["name"], lambda s: [s.thread[2:3]]),
             ):
                 self.assertEqual(self.table(subject, fields, "--by", key),
                                  naive_table(chosen, groups_of))

@@ -38,8 +38,8 @@ profile.tally: app
 
 100.0% of the stacks reach their thread's first frame.
 """)
-        self.assertEqual([row["name"] for row in self.json("report", "--sort", "total")["functions"]],
-                         ["main", "lex", "parse", "emit"])
+        rows = self.json("report", "--sort", "total")["functions"]
+        self.assertEqual([row["name"] for row in rows], ["main", "lex", "parse", "emit"])
 
     def test_trees(self):
         self.make(SIMPLE)
@@ -97,7 +97,8 @@ profile.tally: app
     def test_every_view_fits_the_terminal(self):
         name = "std::vector<" + "漢字, " * 40 + ">::push_back"
         forks = [Sample((*(f"f{j}" for j in range(i)), name)) for i in range(60)]
-        self.make(everywhere(name) * 40 + forks, command=("app", name, "x"), warnings=[name], lost=5)
+        self.make(everywhere(name) * 40 + forks, command=("app", name, "x"),
+                  warnings=[name], lost=5)
         for view in VIEWS:
             self.assertIn(name, self.report(*view))
             for columns in (30, 41, 80, 132):
@@ -145,6 +146,9 @@ class Notes(MadeUpCase):
         self.make(SIMPLE, user_only=True, user_time=60 * MS, system_time=40 * MS)
         self.assert_noted("Kernel time was not sampled: 40.0 ms, or 40.0%.*perf_event_paranoid=1")
         self.assert_noted("No sample covers 50.0 ms, or 50.0%")
+        for columns in range(50, 130, 10):
+            self.assertIn("`sudo sysctl kernel.perf_event_paranoid=1`",
+                          self.on_terminal("report", columns=columns))
 
     def test_unfinished(self):
         self.make(SIMPLE, finished=False)
