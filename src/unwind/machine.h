@@ -45,6 +45,8 @@ struct tt_machine {
 					 uint64_t *target);
 	/* Whether `address` holds a stub that jumps on through a table, as in the PLT. */
 	bool (*is_stub)(const struct tt_span *code, uint64_t address);
+	/* Where the instruction at `address` goes if it reads as a direct jump; else 0. */
+	uint64_t (*jump_target)(const struct tt_span *code, uint64_t address);
 };
 
 /* NULL for an architecture without a table. */

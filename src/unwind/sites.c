@@ -15,6 +15,10 @@ enum {
 enum {
 	ENTRY_CODE_SIZE = 128
 };
+/* How far into one function a jump on may lie, and how far into the other it may lead. */
+enum {
+	DISPATCH_SIZE = 256
+};
 
 struct tt_known_row {
 	enum tt_code_verdict verdict;
@@ -219,7 +223,19 @@ bool tt_sites_call_reaches(struct tt_sites *sites, const struct tt_visit *caller
 	uint64_t start;
 	uint64_t end;
 	tt_cfi_extent(spot.table, spot.address, &start, &end);
-	return start <= call.target && call.target < end;
+	if (start <= call.target && call.target < end)
+		return true;
+	/* A dispatcher picks the variant that suits the processor, and jumps there. */
+	uint64_t dispatcher_start;
+	uint64_t dispatcher_end;
+	tt_cfi_extent(spot.table, call.target, &dispatcher_start, &dispatcher_end);
+	struct tt_span code = tt_elf_loaded(spot.elf, call.target);
+	for (uint64_t at = call.target; at < dispatcher_end && at - call.target < DISPATCH_SIZE;
+	     at++)
+		if (callee->machine->jump_target(&code, at) - TT_MAX(start, 1) <
+		    TT_MIN(end - start, DISPATCH_SIZE))
+			return true;
+	return false;
 }
 
 bool tt_sites_is_first_frame(struct tt_sites *sites, const struct tt_visit *visit)

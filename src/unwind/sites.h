@@ -72,7 +72,8 @@ bool tt_sites_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_
 		  struct tt_row *row);
 /* The instruction before a return address. */
 struct tt_call tt_sites_call(struct tt_sites *sites, const struct tt_visit *caller);
-/* Whether a direct call of the caller's goes to the function that holds `callee`. */
+/* Whether a direct call of the caller's goes to the function that holds `callee`, or to one
+ * that jumps on to it. */
 bool tt_sites_call_reaches(struct tt_sites *sites, const struct tt_visit *caller,
 			   const struct tt_visit *callee);
 /* Whether code with no table is where a program starts, or ends in a halt. */

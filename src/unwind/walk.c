@@ -190,6 +190,11 @@ static enum tt_walk_end search(struct walker *walker, enum call_demand demand)
 	const size_t depth = walk->steps.count;
 	const struct tt_step step = *last_step(walk);
 	const size_t word = walk->machine->word_size;
+	struct tt_visit visit = tt_walk_visit(walk, &step);
+	/* A table that cannot find the frame may still know where in it the frame pointer is. */
+	struct tt_row row = {0};
+	tt_sites_row(walk->sites, &visit, TT_BY_TABLE, &row);
+	const struct tt_place *fp = &row.registers[walk->machine->fp];
 	last_step(walk)->method = TT_BY_SEARCH;
 	for (uint64_t slot = step.sp; slot - step.sp < SEARCH_RANGE; slot += word) {
 		struct tt_step caller = {.sp = slot + word, .fp = step.fp, .slot = slot};
@@ -198,6 +203,8 @@ static enum tt_walk_end search(struct walker *walker, enum call_demand demand)
 		if (!is_candidate(walker, &caller, demand))
 			continue;
 		walker->attempts_left--;
+		if (fp->kind == TT_PLACE_AT_OFFSET)
+			tt_walk_read(walk, caller.sp + (uint64_t)fp->offset, word, &caller.fp);
 		walk->steps.items[walk->steps.count++] = caller;
 		enum tt_walk_end end = walk_on(walker);
 		size_t gained = walk->steps.count - depth;

@@ -17,6 +17,8 @@ class Assembly(Case):
                 path = f"outer;calls_{name};{name}"
                 self.assert_share(inside, right_or_cut(MAIN, path))
                 self.assert_share(inside, f"{MAIN}{path}$", 0.95)
+        self.assert_share(self.through(stacks, ";dispatched$"),
+                          f"{MAIN}outer;calls_dispatcher;dispatched$", 0.95)
         self.assertGreater(self.info()["stacks"]["inferred"], 100)
 
     def linked_to_library(self, *flags):

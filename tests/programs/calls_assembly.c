@@ -29,12 +29,14 @@ FRAME static void decoy(int depth)
 CALLER(no_rules)
 CALLER(wrong_rules)
 CALLER(cfa_below_sp)
+CALLER(dispatcher)
 
 FRAME static void outer(void)
 {
 	calls_no_rules();
 	calls_wrong_rules();
 	calls_cfa_below_sp();
+	calls_dispatcher();
 }
 
 int main(void)

@@ -52,4 +52,31 @@ FUNCTION(cfa_below_sp)
 	.cfi_endproc
 END(cfa_below_sp)
 
+/* Reached only through a dispatcher, and lost to both its rules and its instructions. */
+FUNCTION(dispatcher)
+	.cfi_startproc
+	test %rdi, %rdi
+	.byte 0x0f, 0x85 /* jnz, with a long displacement */
+	.long dispatched - . - 4
+	ret
+	.cfi_endproc
+END(dispatcher)
+
+	.type dispatched, @function
+dispatched:
+	.cfi_startproc
+	mov %rsp, %rax
+	.cfi_def_cfa_register %rax
+	sub $192, %rsp
+	mov %rax, -8(%rsp)
+	.cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8
+	lea 2f(%rip), %rax
+	COUNT_DOWN
+	jmp *%rax
+2:	mov -8(%rsp), %rsp
+	.cfi_def_cfa %rsp, 8
+	ret
+	.cfi_endproc
+END(dispatched)
+
 	.section .note.GNU-stack, "", @progbits

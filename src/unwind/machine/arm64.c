@@ -41,6 +41,18 @@ static enum tt_call_kind call_before(const struct tt_span *code, uint64_t return
 	return kind;
 }
 
+static uint64_t jump_target(const struct tt_span *code, uint64_t address)
+{
+	uint32_t instruction = tt_arm64_instruction(code, address);
+	if (address % 4)
+		return 0;
+	if (instruction >> 26 == 0x05) /* b */
+		return address + 4 * (uint64_t)tt_arm64_signed_field(instruction, 0, 26);
+	if (instruction >> 24 == 0x54) /* b.cond */
+		return address + 4 * (uint64_t)tt_arm64_signed_field(instruction, 5, 19);
+	return 0;
+}
+
 static bool is_stub(const struct tt_span *code, uint64_t address)
 {
 	if (tt_arm64_instruction(code, address) == 0xd503245f) /* bti c */
@@ -80,5 +92,6 @@ const struct tt_machine tt_machine_arm64 = {
 	.entry_row = &entry_row,
 	.row_from_code = row_from_code,
 	.call_before = call_before,
+	.jump_target = jump_target,
 	.is_stub = is_stub,
 };

@@ -62,6 +62,18 @@ static bool skip(struct tt_cursor *code, const char *start, size_t length)
 	       tt_cursor_bytes(code, length);
 }
 
+static uint64_t jump_target(const struct tt_span *code, uint64_t address)
+{
+	struct tt_cursor jump = tt_code_at(code, address);
+	uint8_t opcode = tt_cursor_u8(&jump);
+	bool conditional = opcode == 0x0f && tt_cursor_u8(&jump) >> 4 == 8;
+	if (opcode == 0xeb)
+		return address + 2 + (uint64_t)(int8_t)tt_cursor_u8(&jump);
+	if (opcode != 0xe9 && !conditional)
+		return 0;
+	return address + 5 + conditional + (uint64_t)(int32_t)tt_cursor_u32(&jump);
+}
+
 static bool is_stub_64(const struct tt_span *code, uint64_t address)
 {
 	struct tt_cursor stub = tt_code_at(code, address);
@@ -131,6 +143,7 @@ const struct tt_machine tt_machine_x86_64 = {
 	.entry_row = &(const struct tt_row)ENTRY_ROW(8, RSP, RIP),
 	.row_from_code = row_from_code,
 	.call_before = call_before,
+	.jump_target = jump_target,
 	.is_stub = is_stub_64,
 };
 
@@ -147,5 +160,6 @@ const struct tt_machine tt_machine_i386 = {
 	.frame_pointer_row = &(const struct tt_row)FRAME_POINTER_ROW(4, EBP, EIP),
 	.entry_row = &(const struct tt_row)ENTRY_ROW(4, ESP, EIP),
 	.call_before = call_before,
+	.jump_target = jump_target,
 	.is_stub = is_stub_32,
 };
