@@ -117,11 +117,11 @@ struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now)
 {
 	struct tt_waiting_sample *samples = pipeline->waiting.items;
 	size_t done = 0;
-	while (done < pipeline->waiting.count &&
+	while (samples && done < pipeline->waiting.count &&
 	       (!samples[done].stack.depths || samples[done].time + TT_SETTLING_TIME <= now))
 		TT_TRY(encode(pipeline, &samples[done++]));
 	pipeline->waiting.count -= done;
-	if (done)
+	if (samples)
 		memmove(samples, samples + done, pipeline->waiting.count * sizeof(*samples));
 	TT_TRY_ALLOC(tt_sample_encoder_store(&pipeline->encoder, pipeline->profile));
 	return NULL;

@@ -32,6 +32,8 @@ enum {
 /* Where no look is possible, how long a whole stack stays evidence. */
 #define BLIND_TRUST (50 * TT_MILLISECOND)
 
+/* A later look may mix frames that are left over with those of newer calls. */
+#define PROMPT_LOOK (400 * TT_MICROSECOND)
 /* After a look that came too late, samples are wanted without delay for this long. */
 #define HURRY_TIME (20 * TT_MILLISECOND)
 
@@ -45,6 +47,7 @@ struct look {
 	struct tt_window window;
 	uint64_t number, time, previous_time;
 	bool changed; /* It showed other callers than the look before. */
+	bool novel;   /* It showed callers that their junction never had. */
 };
 
 struct tt_depths {
@@ -63,6 +66,7 @@ struct tt_depths {
 	/* From a junction to the first frame, as last seen. */
 	tt_steps chain;
 	bool chain_stands;
+	uint64_t callers_since; /* When the junction's callers were first seen as they are. */
 
 	struct tt_rivals rivals;
 	unsigned probes_left;
@@ -170,7 +174,7 @@ static bool take_look(struct tt_depths *depths, const struct tt_walk *walk, uint
 	look->previous_time = look->time;
 	look->time = now;
 	look->number++;
-	look->changed = false;
+	look->changed = look->novel = false;
 	depths->look_debt = TT_MAX(depths->look_debt, now) + (tt_now() - now) * LOOK_TIME_DIVISOR;
 	bool any_gone;
 	size_t standing = count_standing(walk, look, chain->items, chain->count, &any_gone);
@@ -223,8 +227,40 @@ static void notice_change(struct tt_depths *depths, const tt_steps *newer)
 	plan_probe(depths);
 }
 
-/* Walks on from the last step through the look, and makes the result the chain. */
-static enum tt_walk_end renew_chain(struct tt_depths *depths, struct tt_walk *walk)
+/* Whether the steps after the first are those of the chain, as it was seen by `time`. */
+static bool had_same_callers(const struct tt_depths *depths, const tt_steps *newer, uint64_t time)
+{
+	const struct tt_step *old = newer->count > 1 && depths->callers_since <= time
+					    ? find_in_chain(&depths->chain, &newer->items[1])
+					    : NULL;
+	if (!old || (size_t)(depths->chain.items + depths->chain.count - old) != newer->count - 1)
+		return false;
+	for (size_t i = 1; i < newer->count; i++)
+		if (old++->site != newer->items[i].site)
+			return false;
+	return true;
+}
+
+static bool adopt_chain(struct tt_depths *depths, const tt_steps *newer)
+{
+	if (!had_same_callers(depths, newer, UINT64_MAX))
+		depths->callers_since = depths->look.time;
+	if (tt_tree_add_steps(depths->tree, TT_ROOT_WHOLE, newer->items, newer->count) == TT_NONE)
+		return false;
+	notice_change(depths, newer);
+	uint32_t known = tt_map_get(&depths->junctions, junction_key(newer->items));
+	depths->look.novel |= (known & ~CONTESTED) != newer->items->node &&
+			      depths->callers_since == depths->look.time;
+	depths->chain.count = 0;
+	depths->chain_stands = note_junctions(depths, newer->items, newer->count) &&
+			       tt_vector_append(&depths->chain, newer->items, newer->count);
+	return depths->chain_stands;
+}
+
+/* Walks on from the last step through the look, and makes the result the chain. With a time
+ * other than 0, it does so only if the same callers had been seen by then. */
+static enum tt_walk_end renew_chain(struct tt_depths *depths, struct tt_walk *walk,
+				    uint64_t known_by)
 {
 	size_t junction = walk->steps.count - 1;
 	const struct tt_step own = walk->steps.items[junction];
@@ -236,17 +272,10 @@ static enum tt_walk_end renew_chain(struct tt_depths *depths, struct tt_walk *wa
 	} while (end == TT_WALK_NEEDS_MEMORY &&
 		 read_stack(depths, walk, depths->look.window.size * 2 + FIRST_LOOK));
 	tt_steps newer = {walk->steps.items + junction, walk->steps.count - junction};
-	if (end == TT_WALK_FIRST_FRAME) {
-		if (tt_tree_add_steps(depths->tree, TT_ROOT_WHOLE, newer.items, newer.count) ==
-		    TT_NONE)
-			return TT_WALK_NO_MEMORY;
-		notice_change(depths, &newer);
-		depths->chain.count = 0;
-		if (!note_junctions(depths, newer.items, newer.count) ||
-		    !tt_vector_append(&depths->chain, newer.items, newer.count))
-			return TT_WALK_NO_MEMORY;
-		depths->chain_stands = true;
-	}
+	if (end == TT_WALK_FIRST_FRAME && known_by && !had_same_callers(depths, &newer, known_by))
+		end = TT_WALK_BAD_FRAME;
+	if (end == TT_WALK_FIRST_FRAME && !adopt_chain(depths, &newer))
+		end = TT_WALK_NO_MEMORY;
 	walk->windows[1] = (struct tt_window){0};
 	walk->steps.count = junction + 1;
 	walk->steps.items[junction] = own;
@@ -266,9 +295,9 @@ static const struct tt_step *start_of_overlap(const struct tt_walk *walk)
 	return first;
 }
 
-/* A look that was taken after the sample, and that still holds the sample's outermost frames. */
-static bool has_fitting_look(struct tt_depths *depths, const struct tt_walk *walk,
-			     const struct tt_step *first, uint64_t time)
+/* Makes sure of a look that was taken after the sample, and that covers the overlap. */
+static bool look_after(struct tt_depths *depths, const struct tt_walk *walk,
+		       const struct tt_step *first, uint64_t time)
 {
 	const tt_steps *steps = &walk->steps;
 	const struct look *look = &depths->look;
@@ -276,12 +305,9 @@ static bool has_fitting_look(struct tt_depths *depths, const struct tt_walk *wal
 	uint64_t from = first->interrupted ? first->sp : TT_MIN(first->slot, first->sp);
 	bool covered = from - look->window.address < look->window.size;
 	/* The margin serves the next samples of a batch. */
-	if ((look->time < time || !covered) &&
-	    !take_look(depths, walk, from - TT_MIN(from - steps->items[0].sp, junction->sp - from)))
-		return false;
-	bool any_gone;
-	count_standing(walk, look, first, (size_t)(junction - first) + 1, &any_gone);
-	return !any_gone;
+	return (look->time >= time && covered) ||
+	       take_look(depths, walk,
+			 from - TT_MIN(from - steps->items[0].sp, junction->sp - from));
 }
 
 /* The change fell after the sample, which makes the look wrong, with a chance that is the share
@@ -335,17 +361,27 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 	const struct look *look = &depths->look;
 	*evidence = (struct tt_evidence){.junction_key = junction_key(&junction), .node = TT_NONE};
 	size_t first = (size_t)(start_of_overlap(walk) - walk->steps.items);
-	if (has_fitting_look(depths, walk, &walk->steps.items[first], time)) {
+	if (look_after(depths, walk, &walk->steps.items[first], time)) {
+		/* If the thread has moved on, the look counts only where it confirms an earlier
+		 * one. */
+		bool moved_on;
+		count_standing(walk, look, walk->steps.items + first, walk->steps.count - first,
+			       &moved_on);
 		const struct tt_step *step =
-			depths->chain_stands ? find_in_chain(&depths->chain, &junction) : NULL;
-		enum tt_walk_end end = step ? TT_WALK_FIRST_FRAME : renew_chain(depths, walk);
+			depths->chain_stands && (!moved_on || depths->callers_since <= time)
+				? find_in_chain(&depths->chain, &junction)
+				: NULL;
+		enum tt_walk_end end =
+			step ? TT_WALK_FIRST_FRAME : renew_chain(depths, walk, moved_on ? time : 0);
 		if (end == TT_WALK_NO_MEMORY)
 			return false;
 		if (end == TT_WALK_FIRST_FRAME) {
 			evidence->node = step ? step->node : depths->chain.items[0].node;
 			evidence->seen = true;
 			evidence->lag = look->time - time;
-			evidence->doubtful = look->changed && !can_afford_doubt(depths, time);
+			evidence->stale = moved_on;
+			evidence->doubtful = (look->novel && evidence->lag > PROMPT_LOOK) ||
+					     (look->changed && !can_afford_doubt(depths, time));
 			if (evidence->doubtful)
 				depths->hurry_until = time + HURRY_TIME;
 			return true;
@@ -379,15 +415,15 @@ bool tt_depths_probe(struct tt_depths *depths, struct tt_walk *walk)
 	plan_probe(depths);
 	walk->steps.count = 0;
 	return depths->chain_stands || (tt_vector_push(&walk->steps, depths->chain.items[0]) &&
-					renew_chain(depths, walk) != TT_WALK_NO_MEMORY);
+					renew_chain(depths, walk, 0) != TT_WALK_NO_MEMORY);
 }
 
 enum tt_stack_quality tt_depths_judge(const struct tt_depths *depths, uint64_t time,
 				      struct tt_evidence *evidence)
 {
+	if ((!evidence->seen || evidence->stale) && is_contested(depths, evidence))
+		return TT_STACK_AMBIGUOUS;
 	if (!evidence->seen) {
-		if (is_contested(depths, evidence))
-			return TT_STACK_AMBIGUOUS;
 		if (evidence->node == TT_NONE)
 			evidence->node = join(depths, evidence);
 		if (evidence->node == TT_NONE || evidence->doubtful)

@@ -6,7 +6,9 @@
 
 TEST(later_mappings_replace_what_they_overlap)
 {
-	enum { PAGES = 64 };
+	enum {
+		PAGES = 64
+	};
 	uint32_t expected[PAGES];
 	memset(expected, 0xff, sizeof(expected));
 	struct tt_space space = {0};
