@@ -9,6 +9,7 @@
 /* The sample's frames within this distance below the junction must be in the other evidence
  * too. A recursion with few call sites matches a short run of frames by chance. */
 #define OVERLAP (16 * TT_KIB)
+#define HUGE_FRAME (64 * TT_KIB)
 #define FIRST_LOOK (64 * TT_KIB)
 #define LARGEST_LOOK (64 * TT_MIB)
 /* Looks take at most one part in this many of the recorder's time, apart from short bursts. */
@@ -241,6 +242,12 @@ static bool had_same_callers(const struct tt_depths *depths, const tt_steps *new
 	return true;
 }
 
+/* Below a frame that fills the copy, the overlap is the top of the stack, and never lasts. */
+static bool is_huge(const struct tt_step *step)
+{
+	return step[1].sp - step->sp >= HUGE_FRAME;
+}
+
 static bool adopt_chain(struct tt_depths *depths, const tt_steps *newer)
 {
 	if (!had_same_callers(depths, newer, UINT64_MAX))
@@ -258,7 +265,7 @@ static bool adopt_chain(struct tt_depths *depths, const tt_steps *newer)
 }
 
 /* Walks on from the last step through the look, and makes the result the chain. With a time
- * other than 0, it does so only if the same callers had been seen by then. */
+ * other than 0, it does so only for a huge frame whose callers had been seen by then. */
 static enum tt_walk_end renew_chain(struct tt_depths *depths, struct tt_walk *walk,
 				    uint64_t known_by)
 {
@@ -272,7 +279,8 @@ static enum tt_walk_end renew_chain(struct tt_depths *depths, struct tt_walk *wa
 	} while (end == TT_WALK_NEEDS_MEMORY &&
 		 read_stack(depths, walk, depths->look.window.size * 2 + FIRST_LOOK));
 	tt_steps newer = {walk->steps.items + junction, walk->steps.count - junction};
-	if (end == TT_WALK_FIRST_FRAME && known_by && !had_same_callers(depths, &newer, known_by))
+	if (end == TT_WALK_FIRST_FRAME && known_by &&
+	    !(had_same_callers(depths, &newer, known_by) && is_huge(&newer.items[0])))
 		end = TT_WALK_BAD_FRAME;
 	if (end == TT_WALK_FIRST_FRAME && !adopt_chain(depths, &newer))
 		end = TT_WALK_NO_MEMORY;
@@ -362,15 +370,13 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 	*evidence = (struct tt_evidence){.junction_key = junction_key(&junction), .node = TT_NONE};
 	size_t first = (size_t)(start_of_overlap(walk) - walk->steps.items);
 	if (look_after(depths, walk, &walk->steps.items[first], time)) {
-		/* If the thread has moved on, the look counts only where it confirms an earlier
-		 * one. */
+
 		bool moved_on;
 		count_standing(walk, look, walk->steps.items + first, walk->steps.count - first,
 			       &moved_on);
-		const struct tt_step *step =
-			depths->chain_stands && (!moved_on || depths->callers_since <= time)
-				? find_in_chain(&depths->chain, &junction)
-				: NULL;
+		const struct tt_step *step = depths->chain_stands && !moved_on
+						     ? find_in_chain(&depths->chain, &junction)
+						     : NULL;
 		enum tt_walk_end end =
 			step ? TT_WALK_FIRST_FRAME : renew_chain(depths, walk, moved_on ? time : 0);
 		if (end == TT_WALK_NO_MEMORY)
@@ -379,7 +385,6 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 			evidence->node = step ? step->node : depths->chain.items[0].node;
 			evidence->seen = true;
 			evidence->lag = look->time - time;
-			evidence->stale = moved_on;
 			evidence->doubtful = (look->novel && evidence->lag > PROMPT_LOOK) ||
 					     (look->changed && !can_afford_doubt(depths, time));
 			if (evidence->doubtful)
@@ -421,9 +426,9 @@ bool tt_depths_probe(struct tt_depths *depths, struct tt_walk *walk)
 enum tt_stack_quality tt_depths_judge(const struct tt_depths *depths, uint64_t time,
 				      struct tt_evidence *evidence)
 {
-	if ((!evidence->seen || evidence->stale) && is_contested(depths, evidence))
-		return TT_STACK_AMBIGUOUS;
 	if (!evidence->seen) {
+		if (is_contested(depths, evidence))
+			return TT_STACK_AMBIGUOUS;
 		if (evidence->node == TT_NONE)
 			evidence->node = join(depths, evidence);
 		if (evidence->node == TT_NONE || evidence->doubtful)

@@ -17,7 +17,7 @@ struct tt_evidence {
 
 	uint32_t node; /* The junction with its callers, or TT_NONE. */
 	bool seen;     /* A look gave `node`. */
-	bool stale;    /* By then, the thread had left some of the sample's outermost frames. */
+
 	bool doubtful; /* The callers changed around the sample's time. */
 };
 

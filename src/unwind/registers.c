@@ -42,6 +42,7 @@ static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *
 	return false;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): TRACE_NESTING bounds it. */
 static bool read_register(void *context, unsigned reg, uint64_t *value);
 
 /* What a place says, before any load that it ends with. */
@@ -128,6 +129,7 @@ static bool read_register(void *context, unsigned reg, uint64_t *value)
 	}
 	return tt_sampled_register(walk, reg, value);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 enum tt_walk_end tt_apply_row(const struct tt_walk *walk, const struct tt_row *row,
 			      struct tt_step *caller)

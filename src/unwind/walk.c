@@ -151,6 +151,7 @@ static enum tt_walk_end try_row(struct walker *walker, const struct tt_row *row,
 	return TT_WALK_GOES_ON;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): SEARCH_ATTEMPTS bounds it. */
 static enum tt_walk_end walk_on(struct walker *walker);
 
 enum call_demand {
@@ -272,6 +273,7 @@ static enum tt_walk_end walk_on(struct walker *walker)
 		continue;
 	return end;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 static struct walker walker_of(struct tt_walk *walk)
 {
