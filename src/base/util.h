@@ -43,6 +43,14 @@
 		taken_;                         \
 	})
 
+/* The builtin is a library call on baseline x86-64. */
+static inline size_t tt_count_bits(uint64_t bits)
+{
+	bits -= bits >> 1 & 0x5555555555555555;
+	bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+	return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
+
 static inline int tt_take_fd(int *fd)
 {
 	int taken = *fd;

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/vector.h"
+#include "object/cache.h"
 #include "object/lines.h"
 
 #define BOOT_ID_SIZE 16
@@ -30,7 +32,52 @@ struct reader {
 	bool began; /* The first symbol of the kernel's own code has been seen. */
 	bool below; /* Some wanted address may lie before that symbol. */
 	bool hidden;
+	/* The kernel takes 40 ms to print its own symbols, and they stay as they are until the next
+	 * boot. The cache has that boot's ID and the last function's address, then each one's
+	 * address, kind and name. */
+	TT_VECTOR(uint8_t) cache;
+	bool caching;
+	uint64_t highest_cached;
 };
+
+#define CACHE_NAME "kernel-symbols-1"
+enum symbol_kind {
+	NOT_CODE,
+	LOCAL_CODE,
+	GLOBAL_CODE
+};
+
+static void add_to_cache(struct reader *reader, uint64_t address, const char *name, bool global)
+{
+	uint8_t kind = !name ? NOT_CODE : global ? GLOBAL_CODE : LOCAL_CODE;
+	name = name ? name : "";
+	reader->caching = tt_vector_append(&reader->cache, &address, sizeof(address)) &&
+			  tt_vector_push(&reader->cache, kind) &&
+			  tt_vector_append(&reader->cache, name, strlen(name) + 1);
+	if (kind != NOT_CODE)
+		reader->highest_cached = address;
+}
+
+/* False if the cache is not this boot's, or a wanted address may be a module's. */
+static bool read_cache(struct tt_cursor cache, const struct tt_build_id *boot,
+		       const struct reader *reader)
+{
+	const uint8_t *cached_boot = tt_cursor_bytes(&cache, BOOT_ID_SIZE);
+	uint64_t highest = tt_cursor_u64(&cache);
+	struct tt_cursor first = cache;
+	if (!cached_boot || memcmp(cached_boot, boot->bytes, BOOT_ID_SIZE) != 0 ||
+	    reader->highest > highest || reader->lowest < tt_cursor_u64(&first))
+		return false;
+	for (uint64_t address = 0; address <= reader->highest && !cache.failed;) {
+		address = tt_cursor_u64(&cache);
+		uint8_t kind = tt_cursor_u8(&cache);
+		const char *name = tt_cursor_string(&cache);
+		if (!cache.failed)
+			reader->take(reader->context, address, kind == NOT_CODE ? NULL : name,
+				     kind == GLOBAL_CODE);
+	}
+	return true;
+}
 
 static bool take_line(void *context, char *line)
 {
@@ -54,21 +101,36 @@ static bool take_line(void *context, char *line)
 	if (strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0)
 		code = false;
 	reader->take(reader->context, address, code ? name : NULL, type == 'T');
+	if (reader->caching && reader->began && !module)
+		add_to_cache(reader, address, code ? name : NULL, type == 'T');
 	/* The kernel's own symbols come first and in order. Modules and BPF programs follow in any
 	 * order, and on some architectures they lie below the kernel. */
-	return module || !reader->began || reader->below || address <= reader->highest;
+	return module || reader->caching || !reader->began || reader->below ||
+	       address <= reader->highest;
 }
 
 struct tt_error *tt_kallsyms_read(const char *path, uint64_t lowest, uint64_t highest,
 				  tt_kallsyms_fn *take, void *context)
 {
-	TT_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return tt_error_system(errno, "cannot open %s", path);
 	struct reader reader = {lowest, highest, take, context};
-	TT_TRY(tt_read_lines(fd, path, take_line, &reader));
-	if (!reader.hidden)
-		return NULL;
+	struct tt_build_id boot = tt_boot_id();
+	if (boot.length && strcmp(path, TT_KALLSYMS_PATH) == 0) {
+		TT_CLEANUP(tt_cache_unmap) struct tt_cursor cache = tt_cache_map(CACHE_NAME);
+		if (read_cache(cache, &boot, &reader))
+			return NULL;
+		reader.caching = tt_vector_extend(&reader.cache, BOOT_ID_SIZE + sizeof(uint64_t));
+	}
+	TT_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct tt_error *error = fd < 0 ? tt_error_system(errno, "cannot open %s", path)
+					: tt_read_lines(fd, path, take_line, &reader);
+	if (!error && reader.caching && reader.highest_cached) {
+		memcpy(reader.cache.items, boot.bytes, BOOT_ID_SIZE);
+		memcpy(reader.cache.items + BOOT_ID_SIZE, &reader.highest_cached, sizeof(uint64_t));
+		tt_cache_store(CACHE_NAME, reader.cache.items, reader.cache.count);
+	}
+	tt_vector_free(&reader.cache);
+	if (error || !reader.hidden)
+		return error;
 	return tt_error_remedied(
 		tt_errorf(TT_ERR_REFUSED, "%s hides its addresses from this user", path),
 		"run `sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1` and record again");

@@ -18,3 +18,10 @@ struct tt_space {
 /* Replaces whatever it overlaps. */
 TT_MUST_CHECK bool tt_space_map(struct tt_space *space, struct tt_mapping mapping);
 const struct tt_mapping *tt_space_find(const struct tt_space *space, uint64_t address);
+
+/* A quick test that most data fails: whether it lies between the lowest and the highest code. */
+static inline bool tt_space_spans(const struct tt_space *space, uint64_t address)
+{
+	return space->mappings.count && address >= space->mappings.items[0].start &&
+	       address <= space->mappings.items[space->mappings.count - 1].end;
+}

@@ -9,7 +9,7 @@
 
 static size_t size_of_fields(uint64_t fields)
 {
-	return sizeof(uint64_t) * (size_t)__builtin_popcountll(fields);
+	return sizeof(uint64_t) * tt_count_bits(fields);
 }
 
 static void parse_task(struct tt_cursor *bytes, struct tt_record *record)

@@ -14,7 +14,7 @@
 /* Up to this rate the recorder wakes for every record, which lets it open the binaries of brief
  * processes and read deep stacks before they change. Above it, it takes batches. */
 #define PROMPT_RATE 2000
-#define BATCH_TIME 0.004
+#define BATCH_TIME 0.008
 
 bool tt_sizes_choose(double rate, size_t ring_limit, uint32_t stack_copy, struct tt_sizes *sizes)
 {
@@ -32,7 +32,7 @@ bool tt_sizes_choose(double rate, size_t ring_limit, uint32_t stack_copy, struct
 	*sizes = (struct tt_sizes){
 		.ring = ring,
 		.stack_copy = (uint32_t)(record - SAMPLE_FIELDS) & ~7U,
-		.watermark = (uint32_t)TT_MIN(batch, (double)ring / 4),
+		.watermark = (uint32_t)TT_MIN(batch, (double)ring * 3 / 8),
 	};
 	return true;
 }

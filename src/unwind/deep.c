@@ -38,6 +38,8 @@ enum {
 /* After a look that came too late, samples are wanted without delay for this long. */
 #define HURRY_TIME (20 * TT_MILLISECOND)
 
+/* For how long after a deep stack the thread's other stacks are noted. */
+#define ATTENTION_SPAN (500 * TT_MILLISECOND)
 enum {
 	JUNCTION_LIMIT = 1 << 17
 };
@@ -59,7 +61,7 @@ struct tt_depths {
 	 * it has had several. */
 	struct tt_map junctions;
 
-	uint64_t learned_at;
+	uint64_t learned_at, needed_at;
 
 	struct look look;
 	/* Times up to which looks and probes have been paid for. */
@@ -126,6 +128,8 @@ static bool note_junctions(struct tt_depths *depths, struct tt_step *steps, size
 bool tt_depths_learn(struct tt_depths *depths, tt_steps *steps, uint64_t time)
 {
 	depths->learned_at = time;
+	if (time - depths->needed_at > ATTENTION_SPAN && !depths->blind)
+		return true;
 	depths->error_allowance = TT_MIN(depths->error_allowance + TOLERATED_ERROR, 1);
 	return note_junctions(depths, steps->items + 1, steps->count - 1);
 }
@@ -368,6 +372,7 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 	const struct tt_step junction = walk->steps.items[walk->steps.count - 1];
 	const struct look *look = &depths->look;
 	*evidence = (struct tt_evidence){.junction_key = junction_key(&junction), .node = TT_NONE};
+	depths->needed_at = time;
 	size_t first = (size_t)(start_of_overlap(walk) - walk->steps.items);
 	if (look_after(depths, walk, &walk->steps.items[first], time)) {
 

@@ -28,7 +28,7 @@ bool tt_sampled_register(const struct tt_walk *walk, unsigned reg, uint64_t *val
 		return false;
 	struct tt_cursor registers = walk->registers;
 	uint64_t earlier = walk->register_mask & ((UINT64_C(1) << bit) - 1);
-	tt_cursor_bytes(&registers, sizeof(uint64_t) * (size_t)__builtin_popcountll(earlier));
+	tt_cursor_bytes(&registers, sizeof(uint64_t) * tt_count_bits(earlier));
 	*value = tt_cursor_u64(&registers) & tt_word_mask(walk->machine->word_size);
 	return !registers.failed;
 }

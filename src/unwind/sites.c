@@ -48,6 +48,7 @@ void tt_sites_free(struct tt_sites *sites)
 	tt_map_free(&sites->by_place);
 	tt_map_free(&sites->rows_by_site);
 	tt_map_free(&sites->calls_by_site);
+	tt_map_free(&sites->dispatches);
 }
 
 uint32_t tt_sites_find(struct tt_sites *sites, uint32_t binary, uint64_t offset)
@@ -132,13 +133,24 @@ static struct tt_rule shrink(const struct tt_row *row, const struct tt_machine *
 	return fits ? rule : (struct tt_rule){.kind = TT_RULE_IRREGULAR};
 }
 
+void tt_sites_adopt_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,
+			const struct tt_row *row)
+{
+	struct tt_rule *rule = &sites->all.items[visit->site].rule;
+	struct tt_rule shrunk = shrink(row, visit->machine);
+	shrunk.method = method & 3U;
+	shrunk.vouches_for = rule->vouches_for;
+	*rule = shrunk;
+}
+
 void tt_sites_learn_rule(struct tt_sites *sites, const struct tt_visit *visit)
 {
 	struct spot spot = locate(sites, visit);
 	struct tt_row row;
-	sites->all.items[visit->site].rule = spot.elf && tt_cfi_row(spot.table, spot.address, &row)
-						     ? shrink(&row, visit->machine)
-						     : (struct tt_rule){.kind = TT_RULE_IRREGULAR};
+	if (spot.elf && tt_cfi_row(spot.table, spot.address, &row))
+		tt_sites_adopt_row(sites, visit, TT_BY_TABLE, &row);
+	else
+		sites->all.items[visit->site].rule.kind = TT_RULE_IRREGULAR;
 }
 
 static enum tt_code_verdict work_out_row(struct tt_sites *sites, const struct tt_visit *visit,
@@ -212,30 +224,41 @@ struct tt_call tt_sites_call(struct tt_sites *sites, const struct tt_visit *call
 	return call;
 }
 
+/* A dispatcher picks the variant that suits the processor, and jumps there. */
+static bool jumps_on(const struct spot *spot, const struct tt_machine *machine, uint64_t dispatcher,
+		     uint64_t start, uint64_t end)
+{
+	uint64_t dispatcher_start;
+	uint64_t dispatcher_end;
+	tt_cfi_extent(spot->table, dispatcher, &dispatcher_start, &dispatcher_end);
+	struct tt_span code = tt_elf_loaded(spot->elf, dispatcher);
+	for (uint64_t at = dispatcher; at < dispatcher_end && at - dispatcher < DISPATCH_SIZE; at++)
+		if (machine->jump_target(&code, at) - TT_MAX(start, 1) <
+		    TT_MIN(end - start, DISPATCH_SIZE))
+			return true;
+	return false;
+}
+
 bool tt_sites_call_reaches(struct tt_sites *sites, const struct tt_visit *caller,
 			   const struct tt_visit *callee)
 {
+	if (sites->all.items[caller->site].binary != sites->all.items[callee->site].binary)
+		return false;
 	struct tt_call call = tt_sites_call(sites, caller);
-	struct spot spot = locate(sites, callee);
-	if (call.kind != TT_CALL_DIRECT || !spot.elf ||
-	    sites->all.items[caller->site].binary != sites->all.items[callee->site].binary)
+	struct spot spot = call.kind == TT_CALL_DIRECT ? locate(sites, callee) : (struct spot){0};
+	if (!spot.elf)
 		return false;
 	uint64_t start;
 	uint64_t end;
 	tt_cfi_extent(spot.table, spot.address, &start, &end);
 	if (start <= call.target && call.target < end)
 		return true;
-	/* A dispatcher picks the variant that suits the processor, and jumps there. */
-	uint64_t dispatcher_start;
-	uint64_t dispatcher_end;
-	tt_cfi_extent(spot.table, call.target, &dispatcher_start, &dispatcher_end);
-	struct tt_span code = tt_elf_loaded(spot.elf, call.target);
-	for (uint64_t at = call.target; at < dispatcher_end && at - call.target < DISPATCH_SIZE;
-	     at++)
-		if (callee->machine->jump_target(&code, at) - TT_MAX(start, 1) <
-		    TT_MIN(end - start, DISPATCH_SIZE))
-			return true;
-	return false;
+	uint64_t key = tt_pair(caller->site, (uint32_t)start);
+	uint32_t reaches = tt_map_get(&sites->dispatches, key);
+	if (reaches == TT_NONE)
+		reaches = tt_map_intern(&sites->dispatches, key,
+					jumps_on(&spot, callee->machine, call.target, start, end));
+	return reaches == true;
 }
 
 bool tt_sites_is_first_frame(struct tt_sites *sites, const struct tt_visit *visit)

@@ -21,12 +21,15 @@ enum tt_rule_kind {
 	TT_RULE_IRREGULAR, /* The table's row does not shrink to a rule, or there is none. */
 };
 
-/* What nearly every row of a table comes down to. */
+/* What nearly every row comes down to. */
 struct tt_rule {
 	int32_t cfa_offset;
 	int16_t fp_offset; /* From the CFA; 0 when the frame pointer is unchanged. */
 	int8_t return_offset;
-	uint8_t kind;
+	uint8_t kind : 3;
+	uint8_t method : 2; /* Where it came from. */
+	/* As a return address, this site is credible for callees with a method up to this one. */
+	uint8_t vouches_for : 2;
 };
 
 struct tt_site {
@@ -52,6 +55,7 @@ struct tt_sites {
 	struct tt_map rows_by_site;
 	TT_VECTOR(struct tt_call) calls;
 	struct tt_map calls_by_site;
+	struct tt_map dispatches; /* By call and function: whether the one jumps on to the other. */
 };
 
 /* A site as one thread sees it. */
@@ -67,6 +71,9 @@ void tt_sites_free(struct tt_sites *sites);
 /* The index of the site, new or old; TT_NONE when memory runs out. */
 uint32_t tt_sites_find(struct tt_sites *sites, uint32_t binary, uint64_t offset);
 void tt_sites_learn_rule(struct tt_sites *sites, const struct tt_visit *visit);
+/* Makes a row that has worked the rule of a site that has no table. */
+void tt_sites_adopt_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,
+			const struct tt_row *row);
 /* False when the method has none to offer. */
 bool tt_sites_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,
 		  struct tt_row *row);

@@ -88,7 +88,10 @@ static enum tt_walk_end follow_rules(struct walker *walker)
 		caller->pc &= address_mask;
 		if (identify(walker, caller) != TT_WALK_GOES_ON)
 			return TT_WALK_GOES_ON;
-		step->method = TT_BY_TABLE;
+		if (rule.method != TT_BY_TABLE &&
+		    walk->sites->all.items[caller->site].rule.vouches_for < rule.method)
+			return TT_WALK_GOES_ON;
+		step->method = rule.method;
 		walk->steps.count++;
 	}
 	return TT_WALK_BAD_FRAME;
@@ -112,14 +115,17 @@ static bool is_credible(const struct tt_walk *walk, const struct tt_step *caller
 	struct tt_visit visit = tt_walk_visit(walk, caller);
 	struct tt_visit callee = tt_walk_visit(walk, step);
 	/* Just-in-time compilers push return addresses of their own making, and move their code. */
-	if (tt_sites_is_anonymous(walk->sites, caller->site))
-		return true;
-	struct tt_call call = tt_sites_call(walk->sites, &visit);
+	struct tt_call call = tt_sites_is_anonymous(walk->sites, caller->site)
+				      ? (struct tt_call){TT_CALL_INDIRECT}
+				      : tt_sites_call(walk->sites, &visit);
 	if (call.kind == TT_CALL_NONE)
 		return call.unreadable || returns_from_signal(walk, &visit) ||
 		       (method == TT_BY_CODE && !caller->fp);
 	/* The frame pointer may be that of an outer function, and skip the frames between. */
-	return method == TT_BY_CODE || call.kind == TT_CALL_INDIRECT || call.through_stub ||
+	bool calls_anything = call.kind == TT_CALL_INDIRECT || call.through_stub;
+	walk->sites->all.items[caller->site].rule.vouches_for =
+		calls_anything ? TT_BY_FRAME_POINTER : TT_BY_CODE;
+	return method == TT_BY_CODE || calls_anything ||
 	       tt_sites_is_anonymous(walk->sites, step->site) ||
 	       tt_sites_call_reaches(walk->sites, &visit, &callee);
 }
@@ -163,7 +169,8 @@ static bool is_candidate(struct walker *walker, struct tt_step *caller, enum cal
 {
 	struct tt_walk *walk = walker->walk;
 	caller->pc &= walk->machine->address_mask;
-	if (find_site(walker, caller) != TT_WALK_GOES_ON)
+	if (!tt_space_spans(walk->space, caller->pc) ||
+	    find_site(walker, caller) != TT_WALK_GOES_ON)
 		return false;
 	struct tt_visit visit = tt_walk_visit(walk, caller);
 	struct tt_visit callee = tt_walk_visit(walk, last_step(walk));
@@ -245,6 +252,11 @@ static enum tt_walk_end step_with_care(struct walker *walker)
 	if (has_table && end != TT_WALK_BAD_FRAME)
 		return end;
 	bool returns_to_zero = has_table && caller.slot && !caller.pc;
+	/* The table needs what the copy lacks. Such functions are long, so this is the cheaper way.
+	 */
+	if (has_table && !caller.slot &&
+	    (end = search(walker, CALLS_THIS_FUNCTION)) != TT_WALK_NO_UNWIND_INFO)
+		return end;
 	if (is_planted(walk, &visit) || tt_sites_is_first_frame(walk->sites, &visit))
 		return TT_WALK_FIRST_FRAME;
 	for (enum tt_method method = TT_BY_CODE; method < TT_BY_SEARCH; method++) {
@@ -252,6 +264,8 @@ static enum tt_walk_end step_with_care(struct walker *walker)
 		    !tt_sites_row(walk->sites, &visit, method, &row))
 			continue;
 		end = try_row(walker, &row, method, &caller);
+		if (end == TT_WALK_GOES_ON && !has_table)
+			tt_sites_adopt_row(walk->sites, &visit, method, &row);
 		if (end != TT_WALK_BAD_FRAME)
 			return end;
 	}

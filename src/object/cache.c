@@ -1,0 +1,62 @@
+#include "object/cache.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+/* Under sudo, HOME may be another user's, who must neither feed us files nor be left ours. */
+static int open_own(int folder, const char *name, int flags, struct stat *status)
+{
+	TT_AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
+	return fd >= 0 && fstat(fd, status) == 0 && status->st_uid == geteuid() ? tt_take_fd(&fd)
+										: -1;
+}
+
+static int enter(int parent, const char *name, bool create)
+{
+	TT_AUTO_CLOSE int folder = parent;
+	struct stat status;
+	if (create)
+		mkdirat(folder, name, 0700);
+	return open_own(folder, name, O_DIRECTORY, &status);
+}
+
+static int open_folder(bool create)
+{
+	const char *caches = secure_getenv("XDG_CACHE_HOME");
+	bool in_home = !caches || caches[0] != '/';
+	const char *base = in_home ? secure_getenv("HOME") : caches;
+	struct stat status;
+	int folder = base ? open_own(AT_FDCWD, base, O_DIRECTORY, &status) : -1;
+	return enter(in_home ? enter(folder, ".cache", create) : folder, "ticktally", create);
+}
+
+struct tt_cursor tt_cache_map(const char *name)
+{
+	TT_AUTO_CLOSE int folder = open_folder(false);
+	struct stat status;
+	TT_AUTO_CLOSE int fd = open_own(folder, name, O_NOFOLLOW, &status);
+	void *bytes = fd < 0 ? MAP_FAILED
+			     : mmap(NULL, (size_t)status.st_size, PROT_READ,
+				    MAP_PRIVATE | MAP_POPULATE, fd, 0);
+	return bytes == MAP_FAILED ? (struct tt_cursor){0}
+				   : tt_cursor_over(bytes, (size_t)status.st_size);
+}
+
+void tt_cache_unmap(struct tt_cursor *whole)
+{
+	if (whole->at)
+		munmap((void *)whole->at, tt_cursor_left(whole));
+}
+
+void tt_cache_store(const char *name, const void *bytes, size_t size)
+{
+	TT_AUTO_CLOSE int folder = open_folder(true);
+	char draft[128];
+	(void)snprintf(draft, sizeof(draft), "%s.%d", name, gettid());
+	TT_AUTO_CLOSE int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd >= 0 &&
+	    (write(fd, bytes, size) != (ssize_t)size || renameat(folder, draft, folder, name) < 0))
+		unlinkat(folder, draft, 0);
+}

@@ -1,0 +1,10 @@
+/* Files in the user's cache folder. Nothing depends on them, so no failure is reported. */
+#pragma once
+
+#include "base/cursor.h"
+
+/* The whole file, mapped, or an empty cursor. */
+struct tt_cursor tt_cache_map(const char *name);
+void tt_cache_unmap(struct tt_cursor *whole);
+/* Replaces the file at once, readable by its owner alone. */
+void tt_cache_store(const char *name, const void *bytes, size_t size);
