@@ -133,6 +133,8 @@ static struct tt_error *sample_until_done(struct tt_recorder *recorder)
 		uint64_t now = tt_now();
 		if (now >= stopping_time(recorder))
 			break;
+		tt_live_adapt(&recorder->live, pipeline->unwinder.deepest, now);
+		pipeline->unwinder.deepest = 0;
 		if (now >= write_at) {
 			if (!write_at)
 				TT_TRY(tt_writer_commit(recorder->writer));

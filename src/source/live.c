@@ -50,7 +50,8 @@ static struct tt_error *open_events(struct tt_live *live, const struct tt_live_r
 			if (live->cpus.count || !ask_for_less(&live->attr, errno))
 				return tt_perf_refusal(errno, &live->attr, request->pid,
 						       request->event_name);
-		live->cpus.items[live->cpus.count++] = (struct tt_live_cpu){.fd = fd};
+		live->cpus.items[live->cpus.count++] =
+			(struct tt_live_cpu){.fd = fd, .small_fd = -1};
 	}
 	return NULL;
 }
@@ -61,6 +62,42 @@ static int map_rings(struct tt_live *live)
 		if (!tt_ring_map(&cpu->ring, cpu->fd, live->sizes.ring))
 			return errno;
 	return 0;
+}
+
+/* A saving, not a need: without descriptors to spare, the copy stays large. */
+static bool open_small_gear(struct tt_live *live, pid_t pid, const tt_cpu_list *cpus)
+{
+	struct perf_event_attr attr = live->attr;
+	attr.sample_stack_user = TT_SMALL_COPY;
+	attr.enable_on_exec = 0;
+	bool opened = true;
+	for (size_t i = 0; opened && i < cpus->count; i++) {
+		struct tt_live_cpu *cpu = &live->cpus.items[i];
+		cpu->small_fd = tt_perf_open(&attr, pid, cpus->items[i], -1);
+		opened = cpu->small_fd >= 0 &&
+			 ioctl(cpu->small_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->fd) == 0;
+	}
+	for (size_t i = 0; !opened && i < cpus->count; i++)
+		tt_closep(&live->cpus.items[i].small_fd);
+	return opened;
+}
+
+void tt_live_adapt(struct tt_live *live, uint64_t depth, uint64_t now)
+{
+	if (!live->sizes.has_small_gear)
+		return;
+	bool was_small = live->gearbox.small;
+	bool small = tt_gearbox_choose(&live->gearbox, depth, now);
+	if (small == was_small && (!live->shift_again_at || now < live->shift_again_at))
+		return;
+	/* A task that is born during the shift may miss half of it. */
+	live->shift_again_at = small != was_small ? now + TT_MILLISECOND : 0;
+	/* In this order a mapping or a fork may be told twice, which is harmless, but is never
+	 * missed. */
+	tt_vector_each(cpu, &live->cpus) {
+		ioctl(small ? cpu->small_fd : cpu->fd, PERF_EVENT_IOC_ENABLE, 0);
+		ioctl(small ? cpu->fd : cpu->small_fd, PERF_EVENT_IOC_DISABLE, 0);
+	}
 }
 
 struct tt_error *tt_live_open(struct tt_live *live, const struct tt_live_request *request)
@@ -76,8 +113,11 @@ struct tt_error *tt_live_open(struct tt_live *live, const struct tt_live_request
 	       tt_sizes_choose(request->rate, limit, request->stack_copy, &live->sizes)) {
 		TT_TRY(open_events(live, request, &cpus));
 		failure = map_rings(live);
-		if (!failure)
+		if (!failure) {
+			live->sizes.has_small_gear = live->sizes.has_small_gear &&
+						     open_small_gear(live, request->pid, &cpus);
 			return NULL;
+		}
 		tt_live_close(live);
 		limit = live->sizes.ring / 2;
 	}
@@ -88,6 +128,7 @@ void tt_live_close(struct tt_live *live)
 {
 	tt_vector_each(cpu, &live->cpus) {
 		tt_ring_unmap(&cpu->ring);
+		tt_closep(&cpu->small_fd);
 		close(cpu->fd);
 	}
 	tt_vector_free(&live->cpus);
@@ -150,16 +191,19 @@ struct tt_error *tt_live_drain(struct tt_live *live, const struct tt_sink *sink)
 	return NULL;
 }
 
+static uint64_t stop_event(int fd)
+{
+	struct {
+		uint64_t count, lost;
+	} totals;
+	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+	return read(fd, &totals, sizeof(totals)) == sizeof(totals) ? totals.lost : 0;
+}
+
 uint64_t tt_live_stop(struct tt_live *live)
 {
 	uint64_t lost = 0;
-	tt_vector_each(cpu, &live->cpus) {
-		ioctl(cpu->fd, PERF_EVENT_IOC_DISABLE, 0);
-		struct {
-			uint64_t count, lost;
-		} totals;
-		if (read(cpu->fd, &totals, sizeof(totals)) == sizeof(totals))
-			lost += totals.lost;
-	}
+	tt_vector_each(cpu, &live->cpus)
+		lost += stop_event(cpu->fd) + (cpu->small_fd >= 0 ? stop_event(cpu->small_fd) : 0);
 	return lost;
 }

@@ -5,6 +5,7 @@
 
 #include "base/vector.h"
 #include "kernel/ring.h"
+#include "source/gearbox.h"
 #include "source/record.h"
 #include "source/sizing.h"
 
@@ -19,6 +20,7 @@ struct tt_live_request {
 
 struct tt_live_cpu {
 	int fd;
+	int small_fd; /* The same event with a small copy, in the same ring; or -1. */
 	struct tt_ring ring;
 	uint64_t due;	  /* A drain delivers at least up to here. */
 	uint64_t visible; /* It may deliver up to here. */
@@ -29,6 +31,8 @@ struct tt_live_cpu {
 struct tt_live {
 	struct perf_event_attr attr; /* As the kernel accepted it. */
 	struct tt_sizes sizes;
+	struct tt_gearbox gearbox;
+	uint64_t shift_again_at;
 	TT_VECTOR(struct tt_live_cpu) cpus;
 };
 
@@ -39,6 +43,9 @@ void tt_live_close(struct tt_live *live);
 void tt_live_poll_fds(const struct tt_live *live, struct pollfd *fds);
 /* Delivers what has arrived, in time order. */
 struct tt_error *tt_live_drain(struct tt_live *live, const struct tt_sink *sink);
+/* Fits the copy to `depth`, the most bytes of stack that a sample has needed since the last call.
+ */
+void tt_live_adapt(struct tt_live *live, uint64_t depth, uint64_t now);
 /* Ends the sampling. Returns how many records were lost in all, where the kernel can say: the
  * rings tell of a loss only when another record follows it. */
 uint64_t tt_live_stop(struct tt_live *live);

@@ -1,5 +1,7 @@
 #include "source/sizing.h"
 
+#include "source/gearbox.h"
+
 #define SMALLEST_RING (64 * TT_KIB)
 #define LARGEST_RING (8 * TT_MIB)
 #define LARGEST_RECORD (64 * TT_KIB)
@@ -14,7 +16,7 @@
 /* Up to this rate the recorder wakes for every record, which lets it open the binaries of brief
  * processes and read deep stacks before they change. Above it, it takes batches. */
 #define PROMPT_RATE 2000
-#define BATCH_TIME 0.008
+#define BATCH_TIME 0.016
 
 bool tt_sizes_choose(double rate, size_t ring_limit, uint32_t stack_copy, struct tt_sizes *sizes)
 {
@@ -31,6 +33,8 @@ bool tt_sizes_choose(double rate, size_t ring_limit, uint32_t stack_copy, struct
 	double batch = rate > PROMPT_RATE ? rate * BATCH_TIME * (double)record : 1;
 	*sizes = (struct tt_sizes){
 		.ring = ring,
+		.has_small_gear =
+			!stack_copy && rate > PROMPT_RATE && record - SAMPLE_FIELDS > TT_SMALL_COPY,
 		.stack_copy = (uint32_t)(record - SAMPLE_FIELDS) & ~7U,
 		.watermark = (uint32_t)TT_MIN(batch, (double)ring * 3 / 8),
 	};

@@ -6,7 +6,8 @@
 struct tt_sizes {
 	size_t ring;
 	uint32_t stack_copy;
-	uint32_t watermark; /* The recorder wakes when this many bytes have arrived. */
+	bool has_small_gear; /* See gearbox.h. */
+	uint32_t watermark;  /* The recorder wakes when this many bytes have arrived. */
 };
 
 /* For `rate` samples a second on each CPU, with at most `ring_limit` bytes for each ring.

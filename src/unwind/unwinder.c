@@ -140,6 +140,14 @@ static struct tt_error *enter_walk(struct tt_trail *trail, struct tt_walk *walk,
 {
 	uint32_t base = TT_ROOT_CUT;
 	stack->own_frames = (uint32_t)walk->steps.count;
+	/* A copy also ends early at a page that was never touched, and a larger one would too. */
+	uint64_t copied = walk->windows[0].size;
+	uint64_t depth = end == TT_WALK_NEEDS_MEMORY ? copied + 1 : 0;
+	if (end == TT_WALK_FIRST_FRAME)
+		depth = TT_MIN(walk->steps.items[walk->steps.count - 1].sp -
+				       walk->windows[0].address,
+			       copied);
+	trail->unwinder->deepest = TT_MAX(trail->unwinder->deepest, depth);
 	switch (end) {
 	case TT_WALK_FIRST_FRAME:
 		base = TT_ROOT_WHOLE;

@@ -14,6 +14,8 @@ struct tt_unwinder {
 	tt_steps spare_steps;
 	TT_VECTOR(struct tt_trail *) probing;
 	uint64_t hurry_until;
+	uint64_t deepest; /* The most bytes of stack that a sample has needed; its owner resets it.
+			   */
 };
 
 struct tt_unwound {

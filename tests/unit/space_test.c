@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "process/space.h"
+#include "source/gearbox.h"
 #include "source/sizing.h"
 
 TEST(later_mappings_replace_what_they_overlap)
@@ -47,10 +48,22 @@ TEST(the_copy_shrinks_only_when_the_ring_cannot_grow)
 	assert_false(tt_sizes_choose(999, 32 * TT_KIB, 0, &sizes));
 }
 
+TEST(the_small_copy_is_given_up_at_once_and_retried_ever_later)
+{
+	struct tt_gearbox gearbox = {0};
+	uint64_t now = TT_SECOND;
+	assert_false(tt_gearbox_choose(&gearbox, 100, now));
+	assert_true(tt_gearbox_choose(&gearbox, 100, now += 100 * TT_MILLISECOND));
+	assert_false(tt_gearbox_choose(&gearbox, TT_SMALL_COPY + 1, now));
+	assert_false(tt_gearbox_choose(&gearbox, 100, now += 799 * TT_MILLISECOND));
+	assert_true(tt_gearbox_choose(&gearbox, TT_SMALL_COPY, now + TT_MILLISECOND));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(later_mappings_replace_what_they_overlap),
+		cmocka_unit_test(the_small_copy_is_given_up_at_once_and_retried_ever_later),
 		cmocka_unit_test(the_copy_shrinks_only_when_the_ring_cannot_grow),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
