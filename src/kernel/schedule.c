@@ -1,6 +1,7 @@
 #include "kernel/schedule.h"
 
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "base/util.h"
@@ -20,6 +21,7 @@ enum {
 
 void tt_schedule_promptly(void)
 {
+	prctl(PR_SET_TIMERSLACK, TT_MICROSECOND);
 	struct scheduling scheduling = {0};
 	if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) < 0 ||
 	    scheduling.policy != SCHED_OTHER)

@@ -11,6 +11,10 @@
 /* With the settling time, this bounds what a killed recorder loses. */
 #define WRITE_INTERVAL (400 * TT_MILLISECOND)
 #define ATTEND_INTERVAL (100 * TT_MILLISECOND)
+/* In each of those intervals. A just-in-time compiler or a build would ring all the time. */
+enum {
+	DOORBELL_RINGS = 40
+};
 /* How long a command that was told to end gets before the file is finished without it. */
 #define DISMISSAL_GRACE (2 * TT_SECOND)
 
@@ -21,7 +25,8 @@ struct tt_recorder {
 	struct tt_writer *writer;
 	struct tt_child child;
 	struct tt_live live;
-	TT_VECTOR(struct pollfd) fds; /* The child's, then the rings'. */
+	TT_VECTOR(struct pollfd) fds; /* The child's, then the rings', then the doorbells'. */
+	unsigned doorbell_budget;     /* Of the doorbells, until the child is next attended. */
 };
 
 TT_DEFINE_CLEANUP(struct tt_recorder, tt_recorder_close)
@@ -71,8 +76,8 @@ struct tt_error *tt_recorder_launch(char *const argv[], const struct tt_record_o
 	TT_TRY(tt_writer_open(opts->output ? opts->output : TT_DEFAULT_PROFILE, &recorder->writer));
 	request.pid = recorder->child.pid;
 	TT_TRY(tt_live_open(&recorder->live, &request));
-	TT_TRY_ALLOC(
-		tt_vector_extend(&recorder->fds, TT_CHILD_POLL_COUNT + recorder->live.cpus.count));
+	TT_TRY_ALLOC(tt_vector_extend(&recorder->fds,
+				      TT_CHILD_POLL_COUNT + 2 * recorder->live.cpus.count));
 	tt_child_poll_fds(&recorder->child, recorder->fds.items);
 	tt_live_poll_fds(&recorder->live, recorder->fds.items + TT_CHILD_POLL_COUNT);
 
@@ -99,9 +104,13 @@ static bool sleep_until(struct tt_recorder *recorder, uint64_t time)
 	uint64_t now = tt_now();
 	struct timespec timeout = tt_timespec(time - TT_MIN(time, now));
 	struct pollfd *fds = recorder->fds.items;
-	ppoll(fds, recorder->fds.count, &timeout, NULL);
+	size_t first_doorbell = recorder->fds.count - recorder->live.cpus.count;
+	size_t count = recorder->doorbell_budget ? recorder->fds.count : first_doorbell;
+	ppoll(fds, count, &timeout, NULL);
 	bool child_stirred = false;
-	for (size_t i = 0; i < recorder->fds.count; i++) {
+	for (size_t i = 0; i < count; i++) {
+		recorder->doorbell_budget -=
+			i >= first_doorbell && fds[i].revents && recorder->doorbell_budget;
 		child_stirred |=
 			fds[i].revents & POLLHUP || (i < TT_CHILD_POLL_COUNT && fds[i].revents);
 		/* A ring whose tasks have all gone would wake us for ever. */
@@ -143,11 +152,13 @@ static struct tt_error *sample_until_done(struct tt_recorder *recorder)
 			write_at = now + WRITE_INTERVAL;
 		}
 		uint64_t wake_at = TT_MIN(attend_at, stopping_time(recorder));
+		wake_at = TT_MIN(wake_at, tt_live_next_visit(&recorder->live, now));
 		TT_TRY(tt_unwinder_probe(&pipeline->unwinder, now, &wake_at));
 		if (sleep_until(recorder, wake_at) || now >= attend_at) {
 			tt_child_attend(&recorder->child);
 			tt_binaries_check(&pipeline->tasks.binaries);
 			attend_at = now + ATTEND_INTERVAL;
+			recorder->doorbell_budget = DOORBELL_RINGS;
 		}
 	}
 	return write_at ? NULL : tt_writer_commit(recorder->writer);

@@ -7,6 +7,14 @@
 #include "kernel/files.h"
 #include "source/perf_record.h"
 
+/* How long the kernel takes to write a sample. */
+#define SAMPLE_LATENCY (30 * TT_MICROSECOND)
+/* After this many intervals without a sample, the program is asleep and visits become rare. */
+enum {
+	PATIENCE = 50
+};
+#define IDLE_VISITS (10 * TT_MILLISECOND)
+
 static struct perf_event_attr sampling_attr(const struct tt_live_request *request)
 {
 	struct perf_event_attr attr = request->event;
@@ -102,7 +110,8 @@ void tt_live_adapt(struct tt_live *live, uint64_t depth, uint64_t now)
 
 struct tt_error *tt_live_open(struct tt_live *live, const struct tt_live_request *request)
 {
-	*live = (struct tt_live){.attr = sampling_attr(request)};
+	*live = (struct tt_live){.attr = sampling_attr(request),
+				 .interval = (uint64_t)((double)TT_SECOND / request->rate)};
 	TT_AUTO_FREE tt_cpu_list cpus = {0};
 	TT_TRY(tt_cpu_list_online(&cpus));
 	size_t share = tt_ring_allowance(cpus.count) / TT_MAX(cpus.count, 1);
@@ -114,6 +123,9 @@ struct tt_error *tt_live_open(struct tt_live *live, const struct tt_live_request
 		TT_TRY(open_events(live, request, &cpus));
 		failure = map_rings(live);
 		if (!failure) {
+			for (size_t i = 0; i < cpus.count; i++)
+				live->cpus.items[i].doorbell =
+					tt_doorbell_open(request->pid, cpus.items[i]);
 			live->sizes.has_small_gear = live->sizes.has_small_gear &&
 						     open_small_gear(live, request->pid, &cpus);
 			return NULL;
@@ -128,6 +140,7 @@ void tt_live_close(struct tt_live *live)
 {
 	tt_vector_each(cpu, &live->cpus) {
 		tt_ring_unmap(&cpu->ring);
+		tt_doorbell_close(&cpu->doorbell);
 		tt_closep(&cpu->small_fd);
 		close(cpu->fd);
 	}
@@ -138,6 +151,20 @@ void tt_live_poll_fds(const struct tt_live *live, struct pollfd *fds)
 {
 	tt_vector_each(cpu, &live->cpus)
 		*fds++ = (struct pollfd){.fd = cpu->fd, .events = POLLIN};
+	tt_vector_each(cpu, &live->cpus)
+		*fds++ = (struct pollfd){.fd = cpu->doorbell.fd, .events = POLLIN};
+}
+
+/* Our own timer costs the program nothing, where a wake-up by the kernel costs it an interrupt. */
+uint64_t tt_live_next_visit(const struct tt_live *live, uint64_t now)
+{
+	if (!live->sizes.follows_samples)
+		return UINT64_MAX;
+	uint64_t since = now - live->last_sample_at;
+	if (since > PATIENCE * live->interval)
+		return now + TT_MAX(live->interval, IDLE_VISITS);
+	return live->last_sample_at + (since / live->interval + 1) * live->interval +
+	       SAMPLE_LATENCY;
 }
 
 /* Records lie in another core's cache. Of a sample, the start and the very end are always read. */
@@ -184,6 +211,8 @@ struct tt_error *tt_live_drain(struct tt_live *live, const struct tt_sink *sink)
 	tt_vector_each(cpu, &live->cpus)
 		cpu->visible = tt_ring_head(&cpu->ring);
 	for (struct tt_live_cpu *cpu; (cpu = oldest_cpu(live));) {
+		if (cpu->next.kind == TT_RECORD_SAMPLE)
+			live->last_sample_at = cpu->next.time;
 		TT_TRY(sink->take(sink->context, &cpu->next));
 		tt_ring_drop(&cpu->ring, cpu->next_size);
 		cpu->next_size = 0;

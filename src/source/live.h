@@ -5,6 +5,7 @@
 
 #include "base/vector.h"
 #include "kernel/ring.h"
+#include "source/doorbell.h"
 #include "source/gearbox.h"
 #include "source/record.h"
 #include "source/sizing.h"
@@ -22,6 +23,7 @@ struct tt_live_cpu {
 	int fd;
 	int small_fd; /* The same event with a small copy, in the same ring; or -1. */
 	struct tt_ring ring;
+	struct tt_doorbell doorbell;
 	uint64_t due;	  /* A drain delivers at least up to here. */
 	uint64_t visible; /* It may deliver up to here. */
 	size_t next_size; /* Of `next`; 0 when there is none. */
@@ -33,14 +35,18 @@ struct tt_live {
 	struct tt_sizes sizes;
 	struct tt_gearbox gearbox;
 	uint64_t shift_again_at;
+	uint64_t interval; /* Between two samples of a busy thread. */
+	uint64_t last_sample_at;
 	TT_VECTOR(struct tt_live_cpu) cpus;
 };
 
 /* tt_live_close is due whether or not this fails. */
 struct tt_error *tt_live_open(struct tt_live *live, const struct tt_live_request *request);
 void tt_live_close(struct tt_live *live);
-/* One for each of `cpus`. */
+/* One ring for each of `cpus`, then one doorbell for each. */
 void tt_live_poll_fds(const struct tt_live *live, struct pollfd *fds);
+/* When to drain next even if no descriptor stirs; UINT64_MAX for no such time. */
+uint64_t tt_live_next_visit(const struct tt_live *live, uint64_t now);
 /* Delivers what has arrived, in time order. */
 struct tt_error *tt_live_drain(struct tt_live *live, const struct tt_sink *sink);
 /* Fits the copy to `depth`, the most bytes of stack that a sample has needed since the last call.

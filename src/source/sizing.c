@@ -13,8 +13,8 @@
 #define COMFORTABLE_STALL 0.030
 #define TOLERABLE_STALL 0.012
 
-/* Up to this rate the recorder wakes for every record, which lets it open the binaries of brief
- * processes and read deep stacks before they change. Above it, it takes batches. */
+/* Up to this rate the recorder wakes for every sample, to read deep stacks before they change.
+ * Above it, it takes batches. */
 #define PROMPT_RATE 2000
 #define BATCH_TIME 0.016
 
@@ -30,9 +30,10 @@ bool tt_sizes_choose(double rate, size_t ring_limit, uint32_t stack_copy, struct
 		record /= 2;
 	if (ring > ring_limit || ring < 2 * record)
 		return false;
-	double batch = rate > PROMPT_RATE ? rate * BATCH_TIME * (double)record : 1;
+	double batch = TT_MAX(rate, PROMPT_RATE) * BATCH_TIME * (double)record;
 	*sizes = (struct tt_sizes){
 		.ring = ring,
+		.follows_samples = rate <= PROMPT_RATE,
 		.has_small_gear =
 			!stack_copy && rate > PROMPT_RATE && record - SAMPLE_FIELDS > TT_SMALL_COPY,
 		.stack_copy = (uint32_t)(record - SAMPLE_FIELDS) & ~7U,

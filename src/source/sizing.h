@@ -6,6 +6,7 @@
 struct tt_sizes {
 	size_t ring;
 	uint32_t stack_copy;
+	bool follows_samples;
 	bool has_small_gear; /* See gearbox.h. */
 	uint32_t watermark;  /* The recorder wakes when this many bytes have arrived. */
 };

@@ -23,6 +23,8 @@ enum {
 	PROBE_COUNT = 6
 };
 #define PROBE_SPREAD (300 * TT_MICROSECOND)
+#define ROUTINE_PROBE_INTERVAL (25 * TT_MILLISECOND)
+#define ROUTINE_PROBE_SPREAD TT_MILLISECOND
 /* Probes cost wake-ups, so each one has to be earned by this much time. */
 #define PROBE_PRICE (10 * TT_MILLISECOND)
 #define PROBE_BURST (100 * PROBE_PRICE)
@@ -73,7 +75,7 @@ struct tt_depths {
 
 	struct tt_rivals rivals;
 	unsigned probes_left;
-	uint64_t probe_time, hurry_until;
+	uint64_t probe_time, routine_probe_at, hurry_until;
 	double error_allowance;
 };
 
@@ -212,6 +214,16 @@ static void plan_probe(struct tt_depths *depths)
 	depths->probes_left--;
 	depths->probe_debt = TT_MAX(depths->probe_debt, now) + PROBE_PRICE;
 	depths->probe_time = now + tt_hash_u64(now) % PROBE_SPREAD;
+}
+
+/* Looks that keep in step with quick turns see no change at all, so some probes need no cause. */
+static void plan_routine_probe(struct tt_depths *depths)
+{
+	uint64_t now = depths->look.time;
+	if (depths->probe_time || now < depths->routine_probe_at)
+		return;
+	depths->routine_probe_at = now + ROUTINE_PROBE_INTERVAL;
+	depths->probe_time = now + tt_hash_u64(now) % ROUTINE_PROBE_SPREAD;
 }
 
 /* Compares the callers of the innermost place that the chain shares with a newer one. */
@@ -389,6 +401,7 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 		if (end == TT_WALK_FIRST_FRAME) {
 			evidence->node = step ? step->node : depths->chain.items[0].node;
 			evidence->seen = true;
+			plan_routine_probe(depths);
 			evidence->lag = look->time - time;
 			evidence->doubtful = (look->novel && evidence->lag > PROMPT_LOOK) ||
 					     (look->changed && !can_afford_doubt(depths, time));
