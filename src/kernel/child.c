@@ -110,9 +110,13 @@ static void take_signals(struct tt_child *child)
 	while (child->signal_fd >= 0 &&
 	       read(child->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		int number = (int)info.ssi_signo;
-		/* The terminal's keys signal the whole foreground group. */
-		if (info.ssi_code == SI_KERNEL && number != SIGHUP)
+		/* The terminal's keys signal the whole foreground group. A child that has made a
+		 * group of its own, as `timeout` does, would have led that one without us. */
+		if (info.ssi_code == SI_KERNEL && number != SIGHUP) {
+			if (!child->ended && child->pid > 0 && getpgid(child->pid) == child->pid)
+				killpg(child->pid, number);
 			continue;
+		}
 		if ((number == SIGTERM || number == SIGHUP) && !child->dismissed_at)
 			child->dismissed_at = tt_now();
 		sigaddset(&child->to_relay, number);
