@@ -1,8 +1,10 @@
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <ticktally/record.h>
+#include <unistd.h>
 
 #include "exit_code.h"
 #include "failure.h"
@@ -90,6 +92,22 @@ static void summarise(const char *path)
 	tt_profile_close(profile);
 }
 
+/* Where the recording goes to standard output, the command's output would corrupt it, and so goes
+ * to standard error. Returns the recording's new descriptor, or -1 if there is no need. */
+static int set_output_aside(const char *path)
+{
+	struct stat output;
+	struct stat shared;
+	bool is_shared = fstat(STDOUT_FILENO, &shared) == 0 && !S_ISCHR(shared.st_mode) &&
+			 (strcmp(path, "-") == 0 ||
+			  (stat(path, &output) == 0 && output.st_dev == shared.st_dev &&
+			   output.st_ino == shared.st_ino));
+	int fd = is_shared ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+	if (fd >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+		close(STDOUT_FILENO);
+	return fd;
+}
+
 static int run_record(const struct arguments *arguments)
 {
 	bool quiet = option_given(arguments, QUIET);
@@ -102,8 +120,16 @@ static int run_record(const struct arguments *arguments)
 	};
 	if (!read_options(arguments, &opts))
 		return COMMAND_FAILED;
+	char aside_path[32];
+	int aside = set_output_aside(opts.output);
+	if (aside >= 0) {
+		snprintf(aside_path, sizeof(aside_path), "/dev/fd/%d", aside);
+		opts.output = aside_path;
+	}
 	struct tt_recorder *recorder;
 	struct tt_error *error = tt_recorder_launch(arguments->operands, &opts, &recorder);
+	if (aside >= 0)
+		close(aside);
 	if (error)
 		return fail_to_launch(error);
 	error = tt_recorder_run(recorder);
@@ -111,7 +137,7 @@ static int run_record(const struct arguments *arguments)
 	bool failed = error;
 	if (failed)
 		fail_with(error);
-	else if (!quiet)
+	else if (!quiet && aside < 0)
 		summarise(opts.output);
 	if (!quiet && tt_recorder_command_runs(recorder))
 		warn_user("sampling has stopped; waiting for %s to end", arguments->operands[0]);
