@@ -182,6 +182,21 @@ struct tt_error *tt_tasks_apply(struct tt_tasks *tasks, const struct tt_record *
 	}
 }
 
+const struct tt_process *tt_tasks_survivor(const struct tt_tasks *tasks)
+{
+	/* The table also holds threads whose exit was lost, or that were sampled after it. One
+	 * that has ended has no program any more. */
+	tt_vector_each(thread, &tasks->threads) {
+		const struct tt_process *process = (*thread)->process;
+		char path[64];
+		(void)snprintf(path, sizeof(path), "/proc/%u/task/%u/exe", process->pid,
+			       (*thread)->tid);
+		if (access(path, F_OK) == 0)
+			return process;
+	}
+	return NULL;
+}
+
 struct tt_error *tt_tasks_reread_maps(struct tt_tasks *tasks, struct tt_thread *thread,
 				      uint64_t time)
 {

@@ -69,11 +69,12 @@ struct tt_error *tt_recorder_launch(char *const argv[], const struct tt_record_o
 	opts = &recorder->opts;
 	struct tt_live_request request;
 	TT_TRY(tt_plan_sampling(opts, recorder->profile, &request));
+	/* A named pipe waits for its reader, so signals must still be able to end us. */
+	TT_TRY(tt_writer_open(opts->output ? opts->output : TT_DEFAULT_PROFILE, &recorder->writer));
 
 	TT_TRY(tt_child_fork(&recorder->child, argv, opts->flags & TT_RECORD_STAND_IN));
 	if (opts->flags & TT_RECORD_STAND_IN)
 		take_over_process();
-	TT_TRY(tt_writer_open(opts->output ? opts->output : TT_DEFAULT_PROFILE, &recorder->writer));
 	request.pid = recorder->child.pid;
 	TT_TRY(tt_live_open(&recorder->live, &request));
 	TT_TRY_ALLOC(tt_vector_extend(&recorder->fds,
@@ -169,6 +170,19 @@ static uint64_t nanoseconds_of(struct timeval time)
 	return (uint64_t)time.tv_sec * TT_SECOND + (uint64_t)time.tv_usec * TT_MICROSECOND;
 }
 
+/* A command that starts a daemon ends at once, and leaves a recording with next to nothing. */
+static struct tt_error *warn_of_survivors(struct tt_recorder *recorder)
+{
+	const struct tt_process *survivor =
+		recorder->child.ended ? tt_tasks_survivor(&recorder->pipeline.tasks) : NULL;
+	if (survivor)
+		TT_TRY_ALLOC(tt_profile_warn(
+			recorder->profile,
+			"%s (%u) outlived the command, and was not recorded from then on; keep it in the foreground, or have the command wait for it",
+			survivor->name, survivor->pid));
+	return NULL;
+}
+
 static struct tt_error *finish(struct tt_recorder *recorder)
 {
 	struct tt_outcome *outcome = &recorder->profile->outcome;
@@ -181,6 +195,7 @@ static struct tt_error *finish(struct tt_recorder *recorder)
 	outcome->wait_status = recorder->child.wait_status;
 	outcome->user_time = nanoseconds_of(recorder->child.usage.ru_utime);
 	outcome->system_time = nanoseconds_of(recorder->child.usage.ru_stime);
+	TT_TRY(warn_of_survivors(recorder));
 	/* The samples are safe before naming starts, which can take a while. */
 	TT_TRY(gather(recorder, UINT64_MAX));
 	TT_TRY(tt_writer_append(recorder->writer, recorder->profile));

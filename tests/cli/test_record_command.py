@@ -1,8 +1,10 @@
 """The measured command is left alone, and the recording lands where it should."""
 
 import stat
+import subprocess
 
 from support import Case, ticktally_path
+from support.case import PATIENCE
 from support.folded import total
 from support.stacks import MAIN
 
@@ -87,6 +89,28 @@ class Output(Case):
             path = self.dir / "profile.tally"
             self.assertEqual(stat.S_IMODE(path.stat().st_mode), 0o600)
             path.chmod(0o666)
+
+    def test_the_commands_output_stays_out_of_a_piped_recording(self):
+        self.require_perf()
+        self.program("spin.c")
+        for output in ("-", "/dev/stdout"):
+            with self.subTest(output):
+                done = self.execute("sh", "-c", '"$@" | cat >profile.tally', "sh",
+                                    ticktally_path(), "record", "-o", output, "--",
+                                    "sh", "-c", "echo before; ./spin 100; echo after")
+                self.assertEqual(done.stderr, "before\nafter\n")
+                self.assertEqual(self.info()["warnings"], [])
+                self.through(self.folded(), f"{MAIN}spin$")
+
+    def test_a_process_that_outlives_the_command_is_mentioned(self):
+        self.require_perf()
+        recorder = self.start(ticktally_path(), "record", "-q", "--", "sh", "-c",
+                              "exec 3<&0; cat <&3 & exit", stdin=subprocess.PIPE)
+        recorder.wait(PATIENCE)
+        self.finish(recorder)
+        self.assertIn("outlived the command", "".join(self.info()["warnings"]))
+        self.record("sh", "-c", "sleep 0.01 & wait")
+        self.assertEqual(self.info()["warnings"], [])
 
     def test_the_previous_recording_is_kept(self):
         self.write("my run.tally", "previous")

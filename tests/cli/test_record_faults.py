@@ -1,9 +1,12 @@
 """Signals, full disks and refusals keep what can be kept, and name their true cause."""
 
 import errno
+import fcntl
 import os
+import pty
 import signal
 import subprocess
+import termios
 from pathlib import Path
 
 from support import Case, ticktally_path
@@ -45,6 +48,25 @@ class Interruptions(Case):
         os.killpg(recorder.pid, signal.SIGINT)
         self.finish(recorder, 0)
         self.assert_named(finished=True)
+
+    def test_ctrl_c_reaches_a_command_that_made_its_own_group(self):
+        self.require_perf()
+        keyboard, terminal = pty.openpty()
+        self.addCleanup(os.close, keyboard)
+        self.addCleanup(os.close, terminal)
+        recorder = self.start("env", "--default-signal", ticktally_path(), "record", "-q", "--",
+                              "timeout", 20, "sh", "-c", "echo started; exec sleep 20",
+                              stdin=terminal,
+                              preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        recorder.stdout.readline()
+        os.write(keyboard, b"\x03")
+        self.finish(recorder, 128 + signal.SIGINT)
+
+    def test_a_signal_ends_the_wait_for_a_pipes_reader(self):
+        os.mkfifo(self.dir / "pipe")
+        self.give(self.dir / "pipe")
+        self.execute("timeout", "--kill-after=20", 0.5, ticktally_path(), "record", "-o", "pipe",
+                     "true", status=124)
 
     def test_after_sigkill_names_come_only_from_the_same_build(self):
         recorder = self.start_app()
