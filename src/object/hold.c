@@ -102,20 +102,44 @@ bool tt_hold_from_memory(struct tt_hold *hold, const char *path, uint32_t tid, u
 /* Package managers replace their files by renaming. */
 static bool is_packaged(const char *path)
 {
-	static const char *const folders[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/",  "/lib",
-					      "/bin/",	  "/sbin/",    "/nix/store/", "/snap/"};
+	static const char *const folders[] = {
+		"/usr/lib/",  "/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/usr/bin/",
+		"/usr/sbin/", "/lib/",	     "/lib32/",	    "/lib64/",	     "/bin/",
+		"/sbin/",     "/nix/store/", "/snap/"};
 	for (size_t i = 0; i < TT_COUNT(folders); i++)
 		if (strncmp(path, folders[i], strlen(folders[i])) == 0)
 			return true;
 	return false;
 }
 
-static bool was_rewritten(const struct tt_hold *hold)
+static bool looks_unchanged(const struct tt_hold *hold, const struct stat *status)
+{
+	return status->st_ino == hold->inode && tt_modified_time(status) == hold->elf->modified &&
+	       (size_t)status->st_size == hold->elf->size;
+}
+
+bool tt_hold_is_outdated(const struct tt_hold *hold)
 {
 	struct stat status;
-	return stat(hold->elf->path, &status) == 0 && status.st_ino == hold->inode &&
-	       (tt_modified_time(&status) != hold->elf->modified ||
-		(size_t)status.st_size != hold->elf->size);
+	return hold->inode && !is_packaged(hold->elf->path) &&
+	       stat(hold->elf->path, &status) == 0 && !looks_unchanged(hold, &status);
+}
+
+static bool was_rewritten(struct tt_hold *hold)
+{
+	struct stat status;
+	if (stat(hold->elf->path, &status) < 0 || status.st_ino != hold->inode ||
+	    looks_unchanged(hold, &status))
+		return false;
+	if (!hold->elf->build_id.length || (size_t)status.st_size != hold->elf->size)
+		return true;
+	/* `touch` changes the time alone. */
+	TT_CLEANUP(tt_elf_closep) struct tt_elf *now = NULL;
+	tt_error_free(tt_elf_open(hold->elf->path, &now));
+	if (!now || !tt_build_id_equal(&now->build_id, &hold->elf->build_id))
+		return true;
+	hold->elf->modified = now->modified;
+	return false;
 }
 
 /* Puts a copy at the image's own address, so that pointers into it stay good. */

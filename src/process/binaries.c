@@ -1,5 +1,6 @@
 #include "process/binaries.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -16,8 +17,10 @@ struct tt_binaries tt_binaries_new(void)
 
 void tt_binaries_free(struct tt_binaries *binaries)
 {
-	tt_vector_each(binary, &binaries->all)
+	tt_vector_each(binary, &binaries->all) {
 		tt_hold_close(&binary->hold);
+		tt_closep(&binary->private_tmp);
+	}
 	tt_vector_free(&binaries->all);
 	tt_map_free(&binaries->by_identity);
 	tt_arena_free(&binaries->text);
@@ -40,6 +43,7 @@ bool tt_mapping_is_anonymous(const struct tt_raw_mapping *mapping)
 
 static uint32_t add(struct tt_binaries *binaries, struct tt_binary binary)
 {
+	binary.private_tmp = -1;
 	binary.path = tt_arena_text(&binaries->text, binary.path, strlen(binary.path));
 	if (binary.path && tt_vector_push(&binaries->all, binary))
 		return (uint32_t)binaries->all.count - 1;
@@ -69,14 +73,15 @@ static void open_file(struct tt_binary *binary, const struct tt_record *record)
 	char source[PATH_MAX + 64];
 	if (open_if_same(binary, binary->path, mapping))
 		return;
-	(void)snprintf(source, sizeof(source), "/proc/%u/root%s", record->pid, binary->path);
+	/* By thread, since the main one may have ended. */
+	(void)snprintf(source, sizeof(source), "/proc/%u/root%s", record->tid, binary->path);
 	if (open_if_same(binary, source, mapping))
 		return;
-	(void)snprintf(source, sizeof(source), "/proc/%u/exe", record->pid);
+	(void)snprintf(source, sizeof(source), "/proc/%u/exe", record->tid);
 	if (open_if_same(binary, source, mapping))
 		return;
 	(void)snprintf(source, sizeof(source), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
-		       record->pid, mapping->start, mapping->start + mapping->length);
+		       record->tid, mapping->start, mapping->start + mapping->length);
 	open_if_same(binary, source, mapping);
 }
 
@@ -104,6 +109,12 @@ static uint64_t identity_of(const char *path, const struct tt_raw_mapping *mappi
 	return tt_hash_bytes(&identity, sizeof(identity));
 }
 
+static uint32_t remember(struct tt_binaries *binaries, uint64_t identity, uint32_t index)
+{
+	return index != TT_NONE && tt_map_put(&binaries->by_identity, identity, index) ? index
+										       : TT_NONE;
+}
+
 static uint32_t open_binary(struct tt_binaries *binaries, const char *path,
 			    const struct tt_record *record)
 {
@@ -124,12 +135,22 @@ static uint32_t open_binary(struct tt_binaries *binaries, const char *path,
 	uint64_t identity =
 		identity_of(path, &(struct tt_raw_mapping){.build_id = binary.build_id});
 	uint32_t index = tt_map_get(&binaries->by_identity, identity);
-	if (index != TT_NONE) {
+	const struct tt_hold *known = index == TT_NONE ? NULL : &binaries->all.items[index].hold;
+	if (known && known->elf && !known->spoiled && !tt_hold_is_outdated(known)) {
 		tt_hold_close(&binary.hold);
 		return index;
 	}
-	index = add(binaries, binary);
-	return index == TT_NONE ? index : tt_map_intern(&binaries->by_identity, identity, index);
+	return remember(binaries, identity, add(binaries, binary));
+}
+
+/* Nothing protects a file before it is used, so it may have held another program meanwhile. */
+static void reopen(struct tt_binary *binary, const struct tt_raw_mapping *mapping)
+{
+	struct tt_binary fresh = *binary;
+	if (!open_if_same(&fresh, binary->path, mapping))
+		return;
+	tt_hold_close(&binary->hold);
+	*binary = fresh;
 }
 
 uint32_t tt_binaries_for_mapping(struct tt_binaries *binaries, const struct tt_record *record)
@@ -141,16 +162,15 @@ uint32_t tt_binaries_for_mapping(struct tt_binaries *binaries, const struct tt_r
 		path[length - strlen(DELETED)] = '\0';
 	uint64_t identity = identity_of(path, &record->mapping);
 	uint32_t index = tt_map_get(&binaries->by_identity, identity);
-	if (index == TT_NONE) {
-		index = open_binary(binaries, path, record);
-		return index == TT_NONE ? index
-					: tt_map_intern(&binaries->by_identity, identity, index);
-	}
+	if (index == TT_NONE || binaries->all.items[index].hold.spoiled)
+		return remember(binaries, identity, open_binary(binaries, path, record));
 	/* Another process may have what the last one took with it. */
 	struct tt_binary *binary = &binaries->all.items[index];
 	if (binary->kind == TT_BINARY_FILE && !binary->hold.elf) {
 		open_file(binary, record);
 		binary->used = binary->sought_in_memory = false;
+	} else if (!binary->used && tt_hold_is_outdated(&binary->hold)) {
+		reopen(binary, &record->mapping);
 	}
 	return index;
 }
@@ -167,13 +187,30 @@ static uint32_t status_number(uint32_t pid, const char *key, uint32_t fallback)
 	return (uint32_t)strtoul(last ? last : numbers, NULL, 10);
 }
 
+/* The process's /tmp if it is not ours, else -1. Holding it keeps it beyond the process's end. */
+static int open_private_tmp(uint32_t pid)
+{
+	char path[32];
+	(void)snprintf(path, sizeof(path), "/proc/%u/root/tmp", pid);
+	struct stat ours;
+	struct stat theirs;
+	if (stat(path, &theirs) < 0 || (stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev &&
+					ours.st_ino == theirs.st_ino))
+		return -1;
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
 uint32_t tt_binaries_add_anonymous(struct tt_binaries *binaries, uint32_t pid)
 {
 	char path[32];
 	(void)snprintf(path, sizeof(path), "/tmp/perf-%u.map", status_number(pid, "NSpid", pid));
-	return add(binaries, (struct tt_binary){.kind = TT_BINARY_ANONYMOUS,
-						.path = path,
-						.owner = status_number(pid, "Uid", geteuid())});
+	uint32_t index =
+		add(binaries, (struct tt_binary){.kind = TT_BINARY_ANONYMOUS,
+						 .path = path,
+						 .owner = status_number(pid, "Uid", geteuid())});
+	if (index != TT_NONE)
+		binaries->all.items[index].private_tmp = open_private_tmp(pid);
+	return index;
 }
 
 struct tt_elf *tt_binaries_use(struct tt_binaries *binaries, uint32_t index, uint32_t tid,

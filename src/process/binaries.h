@@ -18,7 +18,8 @@ struct tt_binary {
 	/* For anonymous code: the process's perf map. */
 	const char *path;
 	struct tt_build_id build_id;
-	uint32_t owner;	     /* For anonymous code: the process's user. */
+	uint32_t owner;	 /* For anonymous code: the process's user. */
+	int private_tmp; /* For anonymous code: the process's /tmp if it is not ours, else -1. */
 	struct tt_hold hold; /* Its `elf` is NULL when the file could not be had. */
 	bool used;
 	bool sought_in_memory;

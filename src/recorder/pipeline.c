@@ -1,5 +1,7 @@
 #include "recorder/pipeline.h"
 
+#include <stdio.h>
+
 #include "symbol/naming.h"
 
 void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile)
@@ -127,6 +129,23 @@ struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now)
 	return NULL;
 }
 
+static bool set_map_path(struct tt_profile *profile, uint32_t module, const char *path)
+{
+	tt_string string = tt_profile_string(profile, path);
+	if (string != TT_NONE)
+		profile->modules.items[module].map_path = string;
+	return string != TT_NONE;
+}
+
+static bool reach_private_map(struct tt_profile *profile, uint32_t module,
+			      const struct tt_binary *binary)
+{
+	char path[64];
+	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d%s", binary->private_tmp,
+		       strrchr(binary->path, '/'));
+	return set_map_path(profile, module, path);
+}
+
 struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *progress,
 				  void *progress_context)
 {
@@ -135,13 +154,24 @@ struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *
 	TT_AUTO_VECTOR(struct tt_elf *) images = {0};
 	TT_TRY_ALLOC(tt_vector_extend(&images, profile->modules.count));
 	tt_binaries_check(&pipeline->tasks.binaries);
-	for (size_t binary = 0; binary < tree->modules.count; binary++) {
-		const struct tt_hold *hold = &pipeline->tasks.binaries.all.items[binary].hold;
-		if (tree->modules.items[binary] && !hold->spoiled)
-			images.items[tree->modules.items[binary]] = hold->elf;
+	for (size_t i = 0; i < tree->modules.count; i++) {
+		const struct tt_binary *binary = &pipeline->tasks.binaries.all.items[i];
+		uint32_t module = tree->modules.items[i];
+		if (module && !binary->hold.spoiled)
+			images.items[module] = binary->hold.elf;
+		if (module && binary->private_tmp >= 0)
+			TT_TRY_ALLOC(reach_private_map(profile, module, binary));
 	}
-	return tt_name_frames(profile, &(struct tt_naming){.images = images.items,
+	TT_TRY(tt_name_frames(profile, &(struct tt_naming){.images = images.items,
 							   .image_count = images.count,
 							   .progress = progress,
-							   .progress_context = progress_context});
+							   .progress_context = progress_context}));
+	/* The file keeps the path that the process knew. */
+	for (size_t i = 0; i < tree->modules.count; i++) {
+		const struct tt_binary *binary = &pipeline->tasks.binaries.all.items[i];
+		uint32_t module = tree->modules.items[i];
+		if (module && binary->private_tmp >= 0)
+			TT_TRY_ALLOC(set_map_path(profile, module, binary->path));
+	}
+	return NULL;
 }

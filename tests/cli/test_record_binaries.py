@@ -55,6 +55,25 @@ class Binaries(Case):
                     self.assert_share(stacks, f"{MAIN}original", 0.3, 0.7)
                     self.assert_share(stacks, f"{MAIN}replacement", 0.3, 0.7)
 
+    def prepare_large(self):
+        """Too large to be copied before a writer comes."""
+        self.prepare()
+        self.execute("truncate", "--size=20M", "app")
+
+    def test_a_large_binary_that_changes(self):
+        for change in ("cp other app", "touch app; sleep 0.3; ./app 100"):
+            with self.subTest(change):
+                self.prepare_large()
+                self.record("sh", "-c", f"./app 100; {change}")
+                self.assert_app_is_original()
+
+    def test_a_build_that_returns_after_another(self):
+        self.prepare()
+        # No sample hits the first run, so nothing protects its file.
+        self.record("sh", "-c", "cp app saved; ./app 0; sleep 0.1; cp other app; mv saved app; "
+                    "./app 500", flags=("-q", "-F", 100))
+        self.assert_app_is_original()
+
     def check_library_unlinked_right_after_dlopen(self, leaf):
         library = self.program("plugin.c", flags=("-shared", "-fPIC"))
         self.record(self.program("plugin_host.c"), "unlink", library)

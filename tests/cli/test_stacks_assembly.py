@@ -45,6 +45,17 @@ class Assembly(Case):
             self.skipTest("another user left a perf map with this pid")
         self.assertEqual(done.returncode, 0, done.stderr)
         os.unlink(done.stdout.strip())
+        self.assert_generated_code_is_named()
+
+    def test_a_perf_map_in_a_private_tmp(self):
+        self.program("jit.c")
+        confined = ("unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-ec",
+                    'mount -t tmpfs none /tmp; exec "$@"', "sh")
+        self.require_tool_works(*confined, "true")
+        self.record(*confined, "./jit")
+        self.assert_generated_code_is_named()
+
+    def assert_generated_code_is_named(self):
         stacks = self.folded()
         generated = rf"{MAIN}run_generated;JS:\*hot loop\.js:1"
         self.assert_share(self.through(stacks, ";leaf$"), f"{generated};leaf$")
