@@ -42,10 +42,6 @@ enum {
 
 /* For how long after a deep stack the thread's other stacks are noted. */
 #define ATTENTION_SPAN (500 * TT_MILLISECOND)
-enum {
-	JUNCTION_LIMIT = 1 << 17
-};
-#define CONTESTED (UINT32_C(1) << 31)
 
 struct look {
 	TT_VECTOR(uint8_t) bytes;
@@ -59,9 +55,7 @@ struct tt_depths {
 	struct tt_tree *tree;
 	size_t references;
 	bool blind; /* Its memory cannot be read. */
-	/* Each place on the stack that has been seen with its callers: its node, and CONTESTED if
-	 * it has had several. */
-	struct tt_map junctions;
+	struct tt_junctions junctions;
 
 	uint64_t learned_at, needed_at;
 
@@ -100,31 +94,11 @@ void tt_depths_release(struct tt_depths *depths)
 {
 	if (!depths || --depths->references)
 		return;
-	tt_map_free(&depths->junctions);
+	tt_map_free(&depths->junctions.nodes);
 
 	tt_vector_free(&depths->look.bytes);
 	tt_vector_free(&depths->chain);
 	free(depths);
-}
-
-static uint64_t junction_key(const struct tt_step *step)
-{
-	return tt_hash_u64(step->sp) ^ step->site;
-}
-
-static bool note_junctions(struct tt_depths *depths, struct tt_step *steps, size_t count)
-{
-	if (depths->junctions.count > JUNCTION_LIMIT + count)
-		tt_map_clear(&depths->junctions);
-	for (struct tt_step *step = steps; step < steps + count && !step->noted; step++) {
-		uint32_t known = tt_map_intern(&depths->junctions, junction_key(step), step->node);
-		if (known == TT_NONE)
-			return false;
-		if (known != step->node)
-			tt_map_probe(&depths->junctions, junction_key(step))->value |= CONTESTED;
-		step->noted = true;
-	}
-	return true;
 }
 
 bool tt_depths_learn(struct tt_depths *depths, tt_steps *steps, uint64_t time)
@@ -133,7 +107,7 @@ bool tt_depths_learn(struct tt_depths *depths, tt_steps *steps, uint64_t time)
 	if (time - depths->needed_at > ATTENTION_SPAN && !depths->blind)
 		return true;
 	depths->error_allowance = TT_MIN(depths->error_allowance + TOLERATED_ERROR, 1);
-	return note_junctions(depths, steps->items + 1, steps->count - 1);
+	return tt_junctions_note(&depths->junctions, steps->items + 1, steps->count - 1);
 }
 
 /* How many of the steps, counted from the last, still have their return address in place. */
@@ -264,6 +238,18 @@ static bool is_huge(const struct tt_step *step)
 	return step[1].sp - step->sp >= HUGE_FRAME;
 }
 
+/* Whether the steps part from the chain at a call that cannot have been made. */
+static bool is_patchwork(const struct tt_depths *depths, const struct tt_walk *walk,
+			 const tt_steps *newer)
+{
+	const struct tt_step *old = find_in_chain(&depths->chain, newer->items);
+	for (size_t i = 1;
+	     old && i < newer->count && ++old < depths->chain.items + depths->chain.count; i++)
+		if (old->site != newer->items[i].site)
+			return !tt_walk_was_called_so(walk, &newer->items[i - 1]);
+	return false;
+}
+
 static bool adopt_chain(struct tt_depths *depths, const tt_steps *newer)
 {
 	if (!had_same_callers(depths, newer, UINT64_MAX))
@@ -271,11 +257,11 @@ static bool adopt_chain(struct tt_depths *depths, const tt_steps *newer)
 	if (tt_tree_add_steps(depths->tree, TT_ROOT_WHOLE, newer->items, newer->count) == TT_NONE)
 		return false;
 	notice_change(depths, newer);
-	uint32_t known = tt_map_get(&depths->junctions, junction_key(newer->items));
-	depths->look.novel |= (known & ~CONTESTED) != newer->items->node &&
+
+	depths->look.novel |= !tt_junctions_know(&depths->junctions, newer) &&
 			      depths->callers_since == depths->look.time;
 	depths->chain.count = 0;
-	depths->chain_stands = note_junctions(depths, newer->items, newer->count) &&
+	depths->chain_stands = tt_junctions_note(&depths->junctions, newer->items, newer->count) &&
 			       tt_vector_append(&depths->chain, newer->items, newer->count);
 	return depths->chain_stands;
 }
@@ -297,6 +283,10 @@ static enum tt_walk_end renew_chain(struct tt_depths *depths, struct tt_walk *wa
 	tt_steps newer = {walk->steps.items + junction, walk->steps.count - junction};
 	if (end == TT_WALK_FIRST_FRAME && known_by &&
 	    !(had_same_callers(depths, &newer, known_by) && is_huge(&newer.items[0])))
+		end = TT_WALK_BAD_FRAME;
+	/* A probe has no sample to show that the junction is still there. */
+	if (end == TT_WALK_FIRST_FRAME && !walk->windows[0].bytes &&
+	    is_patchwork(depths, walk, &newer))
 		end = TT_WALK_BAD_FRAME;
 	if (end == TT_WALK_FIRST_FRAME && !adopt_chain(depths, &newer))
 		end = TT_WALK_NO_MEMORY;
@@ -347,43 +337,12 @@ static bool can_afford_doubt(struct tt_depths *depths, uint64_t time)
 	return true;
 }
 
-static bool is_contested(const struct tt_depths *depths, const struct tt_evidence *evidence)
-{
-	uint32_t known = tt_map_get(&depths->junctions, evidence->junction_key);
-	return known != TT_NONE && known & CONTESTED;
-}
-
-/* The junction's node in another stack that has the whole overlap in the same place. */
-static uint32_t join(const struct tt_depths *depths, const struct tt_evidence *evidence)
-{
-	uint32_t node = tt_map_get(&depths->junctions, evidence->overlap_key);
-	uint64_t hash = 0;
-	for (uint32_t left = evidence->overlap_length; !(node & CONTESTED);) {
-		const struct tt_stack *stack = &depths->tree->profile->stacks.items[node];
-		hash = tt_hash_u64(hash ^ stack->frame);
-		if (!--left)
-			return hash == evidence->overlap_hash ? node : TT_NONE;
-		node = stack->parent;
-	}
-	return TT_NONE;
-}
-
-static void describe_overlap(struct tt_depths *depths, const struct tt_step *first,
-			     const struct tt_step *junction, struct tt_evidence *evidence)
-{
-	evidence->overlap_key = junction_key(first);
-	evidence->overlap_length = (uint32_t)(junction - first) + 1;
-	for (const struct tt_step *step = first; step <= junction; step++)
-		evidence->overlap_hash = tt_hash_u64(evidence->overlap_hash ^
-						     tt_tree_frame(depths->tree, step->site));
-}
-
 bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint64_t time,
 			   struct tt_evidence *evidence)
 {
 	const struct tt_step junction = walk->steps.items[walk->steps.count - 1];
 	const struct look *look = &depths->look;
-	*evidence = (struct tt_evidence){.junction_key = junction_key(&junction), .node = TT_NONE};
+	*evidence = (struct tt_evidence){.node = TT_NONE};
 	depths->needed_at = time;
 	size_t first = (size_t)(start_of_overlap(walk) - walk->steps.items);
 	if (look_after(depths, walk, &walk->steps.items[first], time)) {
@@ -410,10 +369,9 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 			return true;
 		}
 	}
-	describe_overlap(depths, &walk->steps.items[first],
-			 &walk->steps.items[walk->steps.count - 1], evidence);
-	if (!is_contested(depths, evidence))
-		evidence->node = join(depths, evidence);
+	evidence->overlap = tt_overlap_of(depths->tree, walk->steps.items + first,
+					  walk->steps.items + walk->steps.count);
+	evidence->node = tt_junctions_join(&depths->junctions, depths->tree, &evidence->overlap);
 	if (evidence->node == TT_NONE && !depths->blind)
 		depths->hurry_until = time + HURRY_TIME;
 	evidence->doubtful = depths->blind && time - depths->learned_at > BLIND_TRUST;
@@ -445,10 +403,11 @@ enum tt_stack_quality tt_depths_judge(const struct tt_depths *depths, uint64_t t
 				      struct tt_evidence *evidence)
 {
 	if (!evidence->seen) {
-		if (is_contested(depths, evidence))
+		if (tt_junctions_contest(&depths->junctions, &evidence->overlap))
 			return TT_STACK_AMBIGUOUS;
 		if (evidence->node == TT_NONE)
-			evidence->node = join(depths, evidence);
+			evidence->node = tt_junctions_join(&depths->junctions, depths->tree,
+							   &evidence->overlap);
 		if (evidence->node == TT_NONE || evidence->doubtful)
 			return TT_STACK_TOO_DEEP;
 	}

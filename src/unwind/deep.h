@@ -3,17 +3,14 @@
  * else from other stacks through the same junction. docs/stacks.md gives the reasoning. */
 #pragma once
 
-#include "unwind/tree.h"
+#include "unwind/junctions.h"
 
 struct tt_depths;
 
 /* What was known about a junction's callers when its sample arrived. */
 struct tt_evidence {
-	/* The sample's outermost frames, for a later join. */
-	uint64_t overlap_key, overlap_hash;
-	uint32_t overlap_length;
-	uint64_t junction_key;
-	uint64_t lag; /* From the sample to its look. */
+	struct tt_overlap overlap; /* For a later join. */
+	uint64_t lag;		   /* From the sample to its look. */
 
 	uint32_t node; /* The junction with its callers, or TT_NONE. */
 	bool seen;     /* A look gave `node`. */

@@ -180,9 +180,7 @@ static bool is_candidate(struct walker *walker, struct tt_step *caller, enum cal
 	return call.kind == TT_CALL_INDIRECT || call.through_stub;
 }
 
-/* A return address left over from an earlier call leads on just as well, but then to a caller
- * that has since called something else. */
-static bool was_called_so(const struct tt_walk *walk, const struct tt_step *step)
+bool tt_walk_was_called_so(const struct tt_walk *walk, const struct tt_step *step)
 {
 	struct tt_visit callee = tt_walk_visit(walk, step);
 	struct tt_visit caller = tt_walk_visit(walk, step + 1);
@@ -219,7 +217,7 @@ static enum tt_walk_end search(struct walker *walker, enum call_demand demand)
 		bool leads_on =
 			end == TT_WALK_FIRST_FRAME || (end == TT_WALK_NEEDS_MEMORY && gained > 3);
 		if (leads_on && (demand == CALLS_THIS_FUNCTION || gained < 2 ||
-				 was_called_so(walk, &walk->steps.items[depth]))) {
+				 tt_walk_was_called_so(walk, &walk->steps.items[depth]))) {
 			walk->searched = true;
 			return end;
 		}

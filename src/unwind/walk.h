@@ -57,6 +57,10 @@ enum tt_walk_end tt_walk_start(struct tt_walk *walk);
 /* Goes on from the last step as far as it can. */
 enum tt_walk_end tt_walk_continue(struct tt_walk *walk);
 
+/* Whether the call in the next step can have led to this one. Frames left over from an earlier call
+ * lead on just as well as live ones, but to a caller that has since called something else. */
+bool tt_walk_was_called_so(const struct tt_walk *walk, const struct tt_step *step);
+
 static inline bool tt_window_read(const struct tt_window *window, uint64_t address, size_t size,
 				  uint64_t *value)
 {
