@@ -238,6 +238,15 @@ static bool is_planted(const struct tt_walk *walk, const struct tt_visit *visit)
 	return call.kind == TT_CALL_NONE && !call.unreadable && !returns_from_signal(walk, visit);
 }
 
+/* With no call before it, the address itself names the frame. */
+static enum tt_walk_end end_at_planted(struct walker *walker)
+{
+	struct tt_step *step = last_step(walker->walk);
+	step->interrupted = true;
+	return find_site(walker, step) == TT_WALK_NO_MEMORY ? TT_WALK_NO_MEMORY
+							    : TT_WALK_FIRST_FRAME;
+}
+
 /* Takes one step where no cached rule could, or ends the walk. */
 static enum tt_walk_end step_with_care(struct walker *walker)
 {
@@ -255,7 +264,9 @@ static enum tt_walk_end step_with_care(struct walker *walker)
 	if (has_table && !caller.slot &&
 	    (end = search(walker, CALLS_THIS_FUNCTION)) != TT_WALK_NO_UNWIND_INFO)
 		return end;
-	if (is_planted(walk, &visit) || tt_sites_is_first_frame(walk->sites, &visit))
+	if (is_planted(walk, &visit))
+		return end_at_planted(walker);
+	if (tt_sites_is_first_frame(walk->sites, &visit))
 		return TT_WALK_FIRST_FRAME;
 	for (enum tt_method method = TT_BY_CODE; method < TT_BY_SEARCH; method++) {
 		if ((has_table && method == TT_BY_FRAME_POINTER) ||

@@ -61,7 +61,7 @@ class Binaries(Case):
         self.execute("truncate", "--size=20M", "app")
 
     def test_a_large_binary_that_changes(self):
-        for change in ("cp other app", "touch app; sleep 0.3; ./app 100"):
+        for change in ("cp other app", "touch app; sleep 0.3; ./app 100; rm app"):
             with self.subTest(change):
                 self.prepare_large()
                 self.record("sh", "-c", f"./app 100; {change}")

@@ -71,6 +71,11 @@ class Frames(Case):
         self.assert_leaf_below(stacks, "on_alternate_stack",
                                f"await_signal;interrupted;{SIGNAL_RETURN};handler;", 0.8)
 
+    def test_a_coroutine_starts_in_the_function_that_it_would_return_to(self):
+        self.record(self.program("coroutine.c", flags=("-static",)))
+        self.assert_share(self.through(self.folded(), ";leaf$"),
+                          r"^coroutine;_*start_?context;body;leaf$")
+
     def test_the_vdso(self):
         stacks = self.shapes("in_vdso")
         self.assert_share(stacks, f"{MAIN}in_vdso", 0.95)
