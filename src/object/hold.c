@@ -99,6 +99,18 @@ bool tt_hold_from_memory(struct tt_hold *hold, const char *path, uint32_t tid, u
 	return !error;
 }
 
+void tt_hold_vdso_of(struct tt_hold *hold, uint32_t tid, uint64_t address, size_t size)
+{
+	*hold = (struct tt_hold){.lease = -1};
+	void *image = map_zeros(NULL, size, 0);
+	if (image == MAP_FAILED)
+		return;
+	if (read_exactly(tid, address, image, size))
+		tt_error_free(tt_elf_adopt("[vdso]", image, size, &hold->elf));
+	else
+		munmap(image, size);
+}
+
 /* Package managers replace their files by renaming. */
 static bool is_packaged(const char *path)
 {

@@ -90,6 +90,18 @@ static bool is_32_bit_vdso(const struct tt_raw_mapping *mapping)
 	return mapping->start <= UINT32_MAX;
 }
 
+static void open_vdso(struct tt_binary *binary, const struct tt_record *record)
+{
+	const struct tt_raw_mapping *mapping = &record->mapping;
+	binary->hold.lease = -1;
+	if (is_32_bit_vdso(mapping))
+		tt_hold_vdso_of(&binary->hold, record->tid, mapping->start, mapping->length);
+	else
+		tt_error_free(tt_elf_open_vdso(&binary->hold.elf));
+	if (binary->hold.elf)
+		binary->build_id = binary->hold.elf->build_id;
+}
+
 static uint64_t identity_of(const char *path, const struct tt_raw_mapping *mapping)
 {
 	struct {
@@ -121,11 +133,7 @@ static uint32_t open_binary(struct tt_binaries *binaries, const char *path,
 	struct tt_binary binary = {.path = path, .build_id = record->mapping.build_id};
 	if (path[0] == '[') {
 		binary.kind = TT_BINARY_VDSO;
-		binary.hold.lease = -1;
-		if (!is_32_bit_vdso(&record->mapping))
-			tt_error_free(tt_elf_open_vdso(&binary.hold.elf));
-		if (binary.hold.elf)
-			binary.build_id = binary.hold.elf->build_id;
+		open_vdso(&binary, record);
 		return add(binaries, binary);
 	}
 	open_file(&binary, record);
@@ -169,6 +177,8 @@ uint32_t tt_binaries_for_mapping(struct tt_binaries *binaries, const struct tt_r
 	if (binary->kind == TT_BINARY_FILE && !binary->hold.elf) {
 		open_file(binary, record);
 		binary->used = binary->sought_in_memory = false;
+	} else if (!binary->hold.elf) {
+		open_vdso(binary, record);
 	} else if (!binary->used && tt_hold_is_outdated(&binary->hold)) {
 		reopen(binary, &record->mapping);
 	}

@@ -157,7 +157,7 @@ struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *
 	for (size_t i = 0; i < tree->modules.count; i++) {
 		const struct tt_binary *binary = &pipeline->tasks.binaries.all.items[i];
 		uint32_t module = tree->modules.items[i];
-		if (module && !binary->hold.spoiled)
+		if (module && images.items && !binary->hold.spoiled)
 			images.items[module] = binary->hold.elf;
 		if (module && binary->private_tmp >= 0)
 			TT_TRY_ALLOC(reach_private_map(profile, module, binary));

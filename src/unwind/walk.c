@@ -238,13 +238,17 @@ static bool is_planted(const struct tt_walk *walk, const struct tt_visit *visit)
 	return call.kind == TT_CALL_NONE && !call.unreadable && !returns_from_signal(walk, visit);
 }
 
-/* With no call before it, the address itself names the frame. */
-static enum tt_walk_end end_at_planted(struct walker *walker)
+/* With no call before it, the address itself names the frame. It is the first, unless it is a
+ * return from a signal whose table starts only there. */
+static enum tt_walk_end step_to_planted(struct walker *walker)
 {
 	struct tt_step *step = last_step(walker->walk);
 	step->interrupted = true;
-	return find_site(walker, step) == TT_WALK_NO_MEMORY ? TT_WALK_NO_MEMORY
-							    : TT_WALK_FIRST_FRAME;
+	enum tt_walk_end end = find_site(walker, step);
+	if (end == TT_WALK_NO_MEMORY)
+		return end;
+	struct tt_visit visit = tt_walk_visit(walker->walk, step);
+	return returns_from_signal(walker->walk, &visit) ? TT_WALK_GOES_ON : TT_WALK_FIRST_FRAME;
 }
 
 /* Takes one step where no cached rule could, or ends the walk. */
@@ -265,7 +269,7 @@ static enum tt_walk_end step_with_care(struct walker *walker)
 	    (end = search(walker, CALLS_THIS_FUNCTION)) != TT_WALK_NO_UNWIND_INFO)
 		return end;
 	if (is_planted(walk, &visit))
-		return end_at_planted(walker);
+		return step_to_planted(walker);
 	if (tt_sites_is_first_frame(walk->sites, &visit))
 		return TT_WALK_FIRST_FRAME;
 	for (enum tt_method method = TT_BY_CODE; method < TT_BY_SEARCH; method++) {

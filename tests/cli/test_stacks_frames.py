@@ -47,6 +47,9 @@ class Frames(Case):
         except OSError as error:
             self.skipTest(f"this kernel does not run 32-bit programs: {error}")
         self.assert_ordinary_frames(flags=("-m32",))
+        self.assert_leaf_below(self.shapes("in_handler", flags=("-m32",)), "in_handler",
+                               f"await_signal;interrupted;{SIGNAL_RETURN};handler;")
+        self.assertEqual(self.info()["warnings"], [])
 
     def test_a_frame_with_untouched_pages(self):
         self.assert_leaf_below(self.shapes("untouched_buffer"), "untouched_buffer", at_least=0.9)
