@@ -2,6 +2,7 @@
 #ifndef TICKTALLY_TICKTALLY_H
 #define TICKTALLY_TICKTALLY_H
 
+#include <ticktally/counters.h>
 #include <ticktally/error.h>
 
 #ifdef __cplusplus

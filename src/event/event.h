@@ -1,0 +1,48 @@
+/* From event names, in perf's spelling, to the kernel's attributes. */
+#pragma once
+
+#include "kernel/files.h"
+#include "kernel/perf.h"
+
+/* What a software event counts, for the back ends that can get it without perf events. */
+enum tt_quantity {
+	TT_QUANTITY_OTHER,
+	TT_QUANTITY_CONTEXT_SWITCHES,
+	TT_QUANTITY_VOLUNTARY_SWITCHES,
+	TT_QUANTITY_INVOLUNTARY_SWITCHES,
+	TT_QUANTITY_PAGE_FAULTS,
+	TT_QUANTITY_MINOR_FAULTS,
+	TT_QUANTITY_MAJOR_FAULTS,
+	TT_QUANTITY_MIGRATIONS,
+	TT_QUANTITY_TASK_CLOCK,
+	TT_QUANTITY_CPU_CLOCK,
+};
+
+/* An event on one PMU. */
+struct tt_event_part {
+	/* Only what the name says: type, config, breakpoint fields, modifiers and terms. */
+	struct perf_event_attr attr;
+	/* Where it can be opened: one core type's CPUs, or one CPU for each shared unit.
+	 * Empty means anywhere. */
+	tt_cpu_list cpus;
+	bool shared; /* It counts for a whole node or cache, and never for a task. */
+};
+
+struct tt_event {
+	char *name;   /* As it is shown: perf's spelling, with any modifiers, or its name= term. */
+	char *unit;   /* "ns" for clocks, what sysfs says, or empty. */
+	double scale; /* What one count is in that unit. */
+	enum tt_quantity quantity;
+	uint32_t group;	  /* Neighbours from one {group} share a number; 0 is none. */
+	bool modes_given; /* Its modifiers chose between user and kernel mode. */
+	/* Their counts add up. There are several on a hybrid processor, or for a PMU with several
+	 * units, and none for an event that perf events cannot count, such as voluntary-switches.
+	 */
+	TT_VECTOR(struct tt_event_part) parts;
+};
+
+typedef TT_VECTOR(struct tt_event) tt_events;
+
+/* Appends the events of a comma-separated list. A known name parses even where it cannot open. */
+struct tt_error *tt_events_parse(const char *text, tt_events *events);
+void tt_events_free(tt_events *events);
