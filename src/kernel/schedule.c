@@ -30,4 +30,8 @@ void tt_schedule_promptly(void)
 	scheduling.runtime = 200 * TT_MICROSECOND;
 	scheduling.flags = RESET_ON_FORK;
 	syscall(SYS_sched_setattr, 0, &scheduling, 0);
+	/* Among hundreds of busy threads, a fair share is too little. Only root may ask for more.
+	 */
+	scheduling.nice = -20;
+	syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }

@@ -65,6 +65,7 @@ struct tt_depths {
 	/* From a junction to the first frame, as last seen. */
 	tt_steps chain;
 	bool chain_stands;
+	uint64_t completed_at;	/* The time of the last look that completed a sample. */
 	uint64_t callers_since; /* When the junction's callers were first seen as they are. */
 
 	struct tt_rivals rivals;
@@ -218,12 +219,11 @@ static void notice_change(struct tt_depths *depths, const tt_steps *newer)
 	plan_probe(depths);
 }
 
-/* Whether the steps after the first are those of the chain, as it was seen by `time`. */
-static bool had_same_callers(const struct tt_depths *depths, const tt_steps *newer, uint64_t time)
+/* Whether the steps after the first are those of the chain. */
+static bool had_same_callers(const struct tt_depths *depths, const tt_steps *newer)
 {
-	const struct tt_step *old = newer->count > 1 && depths->callers_since <= time
-					    ? find_in_chain(&depths->chain, &newer->items[1])
-					    : NULL;
+	const struct tt_step *old =
+		newer->count > 1 ? find_in_chain(&depths->chain, &newer->items[1]) : NULL;
 	if (!old || (size_t)(depths->chain.items + depths->chain.count - old) != newer->count - 1)
 		return false;
 	for (size_t i = 1; i < newer->count; i++)
@@ -252,7 +252,7 @@ static bool is_patchwork(const struct tt_depths *depths, const struct tt_walk *w
 
 static bool adopt_chain(struct tt_depths *depths, const tt_steps *newer)
 {
-	if (!had_same_callers(depths, newer, UINT64_MAX))
+	if (!had_same_callers(depths, newer))
 		depths->callers_since = depths->look.time;
 	if (tt_tree_add_steps(depths->tree, TT_ROOT_WHOLE, newer->items, newer->count) == TT_NONE)
 		return false;
@@ -266,10 +266,9 @@ static bool adopt_chain(struct tt_depths *depths, const tt_steps *newer)
 	return depths->chain_stands;
 }
 
-/* Walks on from the last step through the look, and makes the result the chain. With a time
- * other than 0, it does so only for a huge frame whose callers had been seen by then. */
+/* Walks on from the last step through the look, and makes the result the chain. */
 static enum tt_walk_end renew_chain(struct tt_depths *depths, struct tt_walk *walk,
-				    uint64_t known_by)
+				    bool only_if_huge)
 {
 	size_t junction = walk->steps.count - 1;
 	const struct tt_step own = walk->steps.items[junction];
@@ -281,8 +280,8 @@ static enum tt_walk_end renew_chain(struct tt_depths *depths, struct tt_walk *wa
 	} while (end == TT_WALK_NEEDS_MEMORY &&
 		 read_stack(depths, walk, depths->look.window.size * 2 + FIRST_LOOK));
 	tt_steps newer = {walk->steps.items + junction, walk->steps.count - junction};
-	if (end == TT_WALK_FIRST_FRAME && known_by &&
-	    !(had_same_callers(depths, &newer, known_by) && is_huge(&newer.items[0])))
+	if (end == TT_WALK_FIRST_FRAME && only_if_huge &&
+	    !(newer.count > 1 && is_huge(newer.items)))
 		end = TT_WALK_BAD_FRAME;
 	/* A probe has no sample to show that the junction is still there. */
 	if (end == TT_WALK_FIRST_FRAME && !walk->windows[0].bytes &&
@@ -346,7 +345,6 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 	depths->needed_at = time;
 	size_t first = (size_t)(start_of_overlap(walk) - walk->steps.items);
 	if (look_after(depths, walk, &walk->steps.items[first], time)) {
-
 		bool moved_on;
 		count_standing(walk, look, walk->steps.items + first, walk->steps.count - first,
 			       &moved_on);
@@ -354,7 +352,7 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 						     ? find_in_chain(&depths->chain, &junction)
 						     : NULL;
 		enum tt_walk_end end =
-			step ? TT_WALK_FIRST_FRAME : renew_chain(depths, walk, moved_on ? time : 0);
+			step ? TT_WALK_FIRST_FRAME : renew_chain(depths, walk, moved_on);
 		if (end == TT_WALK_NO_MEMORY)
 			return false;
 		if (end == TT_WALK_FIRST_FRAME) {
@@ -362,9 +360,12 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 			evidence->seen = true;
 			plan_routine_probe(depths);
 			evidence->lag = look->time - time;
-			evidence->doubtful = (look->novel && evidence->lag > PROMPT_LOOK) ||
-					     (look->changed && !can_afford_doubt(depths, time));
-			if (evidence->doubtful)
+			evidence->doubtful =
+				look->changed && (look->novel || !can_afford_doubt(depths, time));
+			evidence->unconfirmed =
+				look->novel && (moved_on || evidence->lag > PROMPT_LOOK);
+			depths->completed_at = look->time;
+			if (evidence->doubtful || evidence->unconfirmed)
 				depths->hurry_until = time + HURRY_TIME;
 			return true;
 		}
@@ -396,7 +397,7 @@ bool tt_depths_probe(struct tt_depths *depths, struct tt_walk *walk)
 	plan_probe(depths);
 	walk->steps.count = 0;
 	return depths->chain_stands || (tt_vector_push(&walk->steps, depths->chain.items[0]) &&
-					renew_chain(depths, walk, 0) != TT_WALK_NO_MEMORY);
+					renew_chain(depths, walk, false) != TT_WALK_NO_MEMORY);
 }
 
 enum tt_stack_quality tt_depths_judge(const struct tt_depths *depths, uint64_t time,
@@ -414,5 +415,7 @@ enum tt_stack_quality tt_depths_judge(const struct tt_depths *depths, uint64_t t
 	if (evidence->doubtful ||
 	    tt_rivals_outpace(&depths->rivals, depths->tree, evidence->node, time, evidence->lag))
 		return TT_STACK_AMBIGUOUS;
-	return TT_STACK_INFERRED;
+	uint64_t looked_at = time + evidence->lag;
+	bool confirmed = depths->callers_since <= looked_at && depths->completed_at > looked_at;
+	return !evidence->unconfirmed || confirmed ? TT_STACK_INFERRED : TT_STACK_TOO_DEEP;
 }

@@ -15,7 +15,8 @@ struct tt_evidence {
 	uint32_t node; /* The junction with its callers, or TT_NONE. */
 	bool seen;     /* A look gave `node`. */
 
-	bool doubtful; /* The callers changed around the sample's time. */
+	bool unconfirmed; /* That look was late, and the first to show these callers. */
+	bool doubtful;	  /* The callers changed around the sample's time. */
 };
 
 struct tt_depths *tt_depths_new(struct tt_tree *tree, bool thread_is_running);

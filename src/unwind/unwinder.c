@@ -172,8 +172,9 @@ static struct tt_error *enter_walk(struct tt_trail *trail, struct tt_walk *walk,
 	stack->node = tt_tree_add_steps(&trail->unwinder->tree, base, walk->steps.items,
 					walk->steps.count);
 	TT_TRY_ALLOC(stack->node != TT_NONE);
-	if (trail->depths && (stack->quality == TT_STACK_WHOLE ||
-			      (stack->evidence.seen && !stack->evidence.doubtful)))
+	if (trail->depths &&
+	    (stack->quality == TT_STACK_WHOLE ||
+	     (stack->evidence.seen && !stack->evidence.doubtful && !stack->evidence.unconfirmed)))
 		TT_TRY_ALLOC(tt_depths_learn(trail->depths, &walk->steps, time));
 	return NULL;
 }

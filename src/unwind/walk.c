@@ -151,6 +151,12 @@ static enum tt_walk_end try_row(struct walker *walker, const struct tt_row *row,
 		return end;
 	if (!is_credible(walk, caller, method))
 		return TT_WALK_BAD_FRAME;
+	/* No call precedes a return from a signal, so its own address names it. */
+	if (row->signal_frame && !step->interrupted) {
+		step->interrupted = true;
+		if (find_site(walker, step) == TT_WALK_NO_MEMORY)
+			return TT_WALK_NO_MEMORY;
+	}
 	step->method = (uint8_t)method;
 	step[1] = *caller;
 	walk->steps.count++;

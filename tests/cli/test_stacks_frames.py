@@ -60,6 +60,10 @@ class Frames(Case):
     def test_a_callback_from_libc(self):
         self.assert_leaf_below(self.shapes("called_back"), "called_back", "([^;]+;)+compare;")
 
+    def test_the_return_from_a_signal_is_named(self):
+        self.assert_leaf_below(self.shapes("in_handler", flags=("-static",)), "in_handler",
+                               "await_signal;interrupted;[^;+]*(restore_rt|sigreturn);handler;")
+
     def test_a_signal_handler(self):
         self.assert_leaf_below(self.shapes("in_handler"), "in_handler",
                                f"await_signal;interrupted;{SIGNAL_RETURN};handler;")
