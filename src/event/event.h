@@ -4,6 +4,12 @@
 #include "kernel/files.h"
 #include "kernel/perf.h"
 
+enum {
+	TT_EVENT_NAME_LIMIT = 512,   /* Bytes for one event, with its terms and modifiers. */
+	TT_EVENT_LIST_LIMIT = 65536, /* Bytes. */
+	TT_EVENT_COUNT_LIMIT = 4096, /* Events, once wildcards are expanded. */
+};
+
 /* What a software event counts, for the back ends that can get it without perf events. */
 enum tt_quantity {
 	TT_QUANTITY_OTHER,
@@ -35,6 +41,7 @@ struct tt_event {
 	enum tt_quantity quantity;
 	uint32_t group;	  /* Neighbours from one {group} share a number; 0 is none. */
 	bool modes_given; /* Its modifiers chose between user and kernel mode. */
+	bool renamed;	  /* A name= term chose its name. */
 	/* Their counts add up. There are several on a hybrid processor, or for a PMU with several
 	 * units, and none for an event that perf events cannot count, such as voluntary-switches.
 	 */
@@ -43,6 +50,7 @@ struct tt_event {
 
 typedef TT_VECTOR(struct tt_event) tt_events;
 
-/* Appends the events of a comma-separated list. A known name parses even where it cannot open. */
+/* Appends the events of a comma-separated list. A known name parses even where it cannot open.
+ * A failure appends nothing. */
 struct tt_error *tt_events_parse(const char *text, tt_events *events);
 void tt_events_free(tt_events *events);
