@@ -1,7 +1,6 @@
 include(CMakePackageConfigHelpers)
 
-install(TARGETS ticktally-command)
-install(TARGETS ticktally ticktally-profile EXPORT ticktally)
+install(TARGETS ticktally EXPORT ticktally)
 install(DIRECTORY include/ticktally TYPE INCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ticktally)
@@ -19,5 +18,10 @@ function(ticktally_pkg_config name description requires)
 endfunction()
 
 ticktally_pkg_config(ticktally "Lets a Linux program measure itself" "")
-ticktally_pkg_config(ticktally-profile "Records, reads, analyses and exports profiles"
-  "ticktally = ${PROJECT_VERSION}")
+
+if(TICKTALLY_PROFILER)
+  install(TARGETS ticktally-command)
+  install(TARGETS ticktally-profile EXPORT ticktally)
+  ticktally_pkg_config(ticktally-profile "Records, reads, analyses and exports profiles"
+    "ticktally = ${PROJECT_VERSION}")
+endif()

@@ -1,8 +1,4 @@
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(PROFILE_LIBS REQUIRED IMPORTED_TARGET libzstd libdeflate liblzma)
-find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
-set(profile_dependencies PkgConfig::PROFILE_LIBS ${IBERTY_LIBRARY} Threads::Threads m)
 
 # Every source is compiled once, into the objects of one group of folders under src/.
 function(ticktally_objects name)
@@ -14,13 +10,10 @@ function(ticktally_objects name)
 endfunction()
 
 ticktally_objects(ticktally-objects base arch kernel event count self)
-ticktally_objects(ticktally-profile-objects
-  source object process unwind profile symbol recorder analysis export)
-target_link_libraries(ticktally-profile-objects PUBLIC ${profile_dependencies})
 
 # The command and the unit tests link everything statically, which starts faster.
 add_library(ticktally-static STATIC)
-target_link_libraries(ticktally-static PUBLIC ticktally-objects ticktally-profile-objects)
+target_link_libraries(ticktally-static PUBLIC ticktally-objects)
 target_link_options(ticktally-static INTERFACE LINKER:--as-needed)
 
 function(ticktally_shared name)
@@ -39,6 +32,20 @@ function(ticktally_shared name)
 endfunction()
 
 ticktally_shared(ticktally)
+
+if(NOT TICKTALLY_PROFILER)
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PROFILE_LIBS REQUIRED IMPORTED_TARGET libzstd libdeflate liblzma)
+find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
+set(profile_dependencies PkgConfig::PROFILE_LIBS ${IBERTY_LIBRARY} Threads::Threads m)
+
+ticktally_objects(ticktally-profile-objects
+  source object process unwind profile symbol recorder analysis export)
+target_link_libraries(ticktally-profile-objects PUBLIC ${profile_dependencies})
+target_link_libraries(ticktally-static PUBLIC ticktally-profile-objects)
 ticktally_shared(ticktally-profile)
 
 # libticktally does not export its helpers, so libticktally-profile takes hidden copies of those

@@ -1,13 +1,26 @@
+find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+find_program(TICKTALLY_PYTHON python3 HINTS /usr/bin REQUIRED)
 
 # Each unit/NAME_test.c is a cmocka program that may use the internal headers.
+function(ticktally_unit_program name)
+  add_executable(${name} ${PROJECT_SOURCE_DIR}/tests/unit/${name}.c)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE ticktally-static PkgConfig::CMOCKA)
+endfunction()
+
+if(TICKTALLY_GUEST) # Set by a file in cmake/toolchains.
+  add_subdirectory(guest)
+  return()
+elseif(NOT TICKTALLY_PROFILER)
+  message(FATAL_ERROR "The host's tests use the command; configure with -DTICKTALLY_PROFILER=ON")
+endif()
+
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE ticktally-static PkgConfig::CMOCKA)
+  ticktally_unit_program(${name})
   add_test(NAME unit/${name} COMMAND ${name})
   set_tests_properties(unit/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
@@ -15,7 +28,6 @@ endforeach()
 target_link_libraries(cfi_test PRIVATE PkgConfig::LIBDW) # As the reference.
 
 # Each cli/test_NAME.py and install/test_NAME.py is a unittest module; see support/__init__.py.
-find_program(TICKTALLY_PYTHON python3 HINTS /usr/bin REQUIRED)
 set(environment
   TICKTALLY=$<TARGET_FILE:ticktally-command>
   TICKTALLY_BUILD=${PROJECT_BINARY_DIR}
