@@ -207,12 +207,45 @@ void tt_cfi_close(struct tt_cfi *cfi)
 	free(cfi);
 }
 
+/* On arm64, the PLT pushes x16 and x30 for glibc's lazy binder, whose table does not count them
+ * in the frame. It shows in a return address that lies in the caller's frame. */
+enum {
+	ARM64_PLT_PUSH = 16
+};
+
+static bool omits_plt_push(const struct tt_row *row)
+{
+	const struct tt_place *link = &row->registers[row->return_column];
+	return !row->signal_frame && row->cfa.kind == TT_PLACE_IS_REGISTER &&
+	       link->kind == TT_PLACE_AT_OFFSET && link->offset == ARM64_PLT_PUSH - 8;
+}
+
+static void mend_lazy_binder(const struct tt_span *section, const struct tt_fde *fde,
+			     uint64_t address, struct tt_row *row)
+{
+	/* The table starts to tell only after the landing pad. */
+	struct tt_row next;
+	if (address == fde->start && tt_cfi_run(section, fde, address + 4, &next) &&
+	    omits_plt_push(&next) && next.cfa.offset == row->cfa.offset)
+		*row = next;
+	if (!omits_plt_push(row))
+		return;
+	row->cfa.offset += ARM64_PLT_PUSH;
+	for (size_t reg = 0; reg < TT_REGISTER_COUNT; reg++)
+		if (row->registers[reg].kind == TT_PLACE_AT_OFFSET)
+			row->registers[reg].offset -= ARM64_PLT_PUSH;
+}
+
 bool tt_cfi_row(struct tt_cfi *cfi, uint64_t address, struct tt_row *row)
 {
 	struct tt_fde fde;
 	struct gap gap;
 	const struct tt_span *section = find(cfi, address, &fde, &gap);
-	return section && tt_cfi_run(section, &fde, address, row);
+	if (!section || !tt_cfi_run(section, &fde, address, row))
+		return false;
+	if (cfi->elf->machine == EM_AARCH64)
+		mend_lazy_binder(section, &fde, address, row);
+	return true;
 }
 
 bool tt_cfi_extent(struct tt_cfi *cfi, uint64_t address, uint64_t *start, uint64_t *end)

@@ -40,6 +40,9 @@ struct tt_machine {
 	 * small window around pc. Optional. */
 	enum tt_code_verdict (*row_from_code)(const struct tt_span *code, uint64_t pc,
 					      struct tt_row *row);
+	/* Whether code that is entered at `entry` has no frame yet at `pc`. Needed with a `link`.
+	 */
+	bool (*is_frameless)(const struct tt_span *code, uint64_t entry, uint64_t pc);
 	/* Whether a call ends at `return_address`; for a direct call, also its target. */
 	enum tt_call_kind (*call_before)(const struct tt_span *code, uint64_t return_address,
 					 uint64_t *target);

@@ -261,6 +261,16 @@ bool tt_sites_call_reaches(struct tt_sites *sites, const struct tt_visit *caller
 	return reaches == true;
 }
 
+bool tt_sites_call_is_frameless(struct tt_sites *sites, const struct tt_visit *caller,
+				const struct tt_visit *callee)
+{
+	if (!tt_sites_call_reaches(sites, caller, callee))
+		return false;
+	struct spot spot = locate(sites, callee);
+	struct tt_span code = tt_elf_loaded(spot.elf, spot.address);
+	return callee->machine->is_frameless(&code, tt_sites_call(sites, caller).target, spot.pc);
+}
+
 bool tt_sites_is_first_frame(struct tt_sites *sites, const struct tt_visit *visit)
 {
 	struct spot spot = locate(sites, visit);

@@ -83,6 +83,9 @@ struct tt_call tt_sites_call(struct tt_sites *sites, const struct tt_visit *call
  * that jumps on to it. */
 bool tt_sites_call_reaches(struct tt_sites *sites, const struct tt_visit *caller,
 			   const struct tt_visit *callee);
+/* Whether that call leads straight to the callee's code, and no frame is made on the way. */
+bool tt_sites_call_is_frameless(struct tt_sites *sites, const struct tt_visit *caller,
+				const struct tt_visit *callee);
 /* Whether code with no table is where a program starts, or ends in a halt. */
 bool tt_sites_is_first_frame(struct tt_sites *sites, const struct tt_visit *visit);
 bool tt_sites_is_anonymous(const struct tt_sites *sites, uint32_t site);

@@ -97,12 +97,16 @@ static enum tt_walk_end follow_rules(struct walker *walker)
 	return TT_WALK_BAD_FRAME;
 }
 
+static bool find_row(const struct tt_walk *walk, const struct tt_visit *visit, struct tt_row *row)
+{
+	return tt_sites_row(walk->sites, visit, TT_BY_TABLE, row) ||
+	       tt_sites_row(walk->sites, visit, TT_BY_CODE, row);
+}
+
 static bool returns_from_signal(const struct tt_walk *walk, const struct tt_visit *visit)
 {
 	struct tt_row row;
-	return (tt_sites_row(walk->sites, visit, TT_BY_TABLE, &row) ||
-		tt_sites_row(walk->sites, visit, TT_BY_CODE, &row)) &&
-	       row.signal_frame;
+	return find_row(walk, visit, &row) && row.signal_frame;
 }
 
 /* A caller that no table vouches for has to look like one. */
@@ -130,6 +134,28 @@ static bool is_credible(const struct tt_walk *walk, const struct tt_step *caller
 	       tt_sites_call_reaches(walk->sites, &visit, &callee);
 }
 
+/* With a link register, a frame record may lie anywhere in its frame, so it gives only the least
+ * that the caller's sp can be. Where the caller's own record lies in its frame tells the rest. */
+static void correct_sp(const struct tt_walk *walk, struct tt_step *caller)
+{
+	const struct tt_machine *machine = walk->machine;
+	struct tt_visit visit = tt_walk_visit(walk, caller);
+	struct tt_row row;
+	if (!find_row(walk, &visit, &row) || row.cfa.kind != TT_PLACE_IS_REGISTER ||
+	    row.cfa.reg != machine->sp)
+		return;
+	const struct tt_place *fp = &row.registers[machine->fp];
+	const struct tt_place *link = &row.registers[machine->link];
+	if (fp->kind != TT_PLACE_AT_OFFSET || link->kind != TT_PLACE_AT_OFFSET ||
+	    link->offset != fp->offset + machine->word_size)
+		return;
+	uint64_t sp = caller->fp - (uint64_t)(fp->offset + row.cfa.offset);
+	if (sp - caller->sp <= LARGEST_FRAME)
+		caller->sp = sp;
+	/* A cached rule would skip this. */
+	walk->sites->all.items[caller->site].rule.vouches_for = TT_BY_CODE;
+}
+
 static enum tt_walk_end try_row(struct walker *walker, const struct tt_row *row,
 				enum tt_method method, struct tt_step *caller)
 {
@@ -151,6 +177,8 @@ static enum tt_walk_end try_row(struct walker *walker, const struct tt_row *row,
 		return end;
 	if (!is_credible(walk, caller, method))
 		return TT_WALK_BAD_FRAME;
+	if (method == TT_BY_FRAME_POINTER && walk->machine->link)
+		correct_sp(walk, caller);
 	/* No call precedes a return from a signal, so its own address names it. */
 	if (row->signal_frame && !step->interrupted) {
 		step->interrupted = true;
@@ -257,6 +285,21 @@ static enum tt_walk_end step_to_planted(struct walker *walker)
 	return returns_from_signal(walker->walk, &visit) ? TT_WALK_GOES_ON : TT_WALK_FIRST_FRAME;
 }
 
+/* In code that has made no frame, the frame pointer is still the caller's, and would skip it. */
+static bool step_by_link(struct walker *walker, const struct tt_visit *visit)
+{
+	struct tt_walk *walk = walker->walk;
+	const struct tt_row *row = walk->machine->entry_row;
+	struct tt_step caller;
+	if (!walk->machine->link || !visit->interrupted ||
+	    tt_apply_row(walk, row, &caller) != TT_WALK_GOES_ON ||
+	    find_site(walker, &caller) != TT_WALK_GOES_ON)
+		return false;
+	struct tt_visit call = tt_walk_visit(walk, &caller);
+	return tt_sites_call_is_frameless(walk->sites, &call, visit) &&
+	       try_row(walker, row, TT_BY_CODE, &caller) == TT_WALK_GOES_ON;
+}
+
 /* Takes one step where no cached rule could, or ends the walk. */
 static enum tt_walk_end step_with_care(struct walker *walker)
 {
@@ -282,6 +325,8 @@ static enum tt_walk_end step_with_care(struct walker *walker)
 		if ((has_table && method == TT_BY_FRAME_POINTER) ||
 		    !tt_sites_row(walk->sites, &visit, method, &row))
 			continue;
+		if (method == TT_BY_FRAME_POINTER && step_by_link(walker, &visit))
+			return TT_WALK_GOES_ON;
 		end = try_row(walker, &row, method, &caller);
 		if (end == TT_WALK_GOES_ON && !has_table)
 			tt_sites_adopt_row(walk->sites, &visit, method, &row);

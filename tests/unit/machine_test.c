@@ -122,6 +122,9 @@ TEST(arm64_code_gives_its_row)
 		{"", "20003fd6 fd7bbfa9 fd7bc1a8 c0035fd6", "unclear"},
 		/* A stub: ldr x17,[x16]; br x17 */
 		{"", "110240f9 20021fd6", "cfa=r31+0"},
+		/* The PLT's header: stp x16,x30,[sp,-16]!; adrp x16; ldr x17; add x16; br x17 */
+		{"", "f07bbfa9 10000090 110240f9 10020091 20021fd6", "cfa=r31+0"},
+		{"f07bbfa9 10000090", "110240f9 10020091 20021fd6", "cfa=r31+16"},
 		/* A switch: cbz x0,1f; br x1; 1: brk 0 */
 		{"", "400000b4 20001fd6 000020d4", "unclear"},
 	};

@@ -11,15 +11,40 @@ enum {
 	SIGNAL_REGISTERS = 312,
 };
 
+#define BTI_C 0xd503245f
+
 static bool is_sigreturn(const struct tt_span *code, uint64_t address)
 {
 	return tt_arm64_instruction(code, address) == 0xd2801168 &&   /* mov x8, #139 */
 	       tt_arm64_instruction(code, address + 4) == 0xd4000001; /* svc #0 */
 }
 
+static const struct tt_row entry_row = {
+	.cfa = {.kind = TT_PLACE_IS_REGISTER, .reg = SP},
+	.return_column = LR,
+};
+
+/* The PLT's first entry pushes two words that it leaves for the lazy binder to pop. */
+static bool row_in_plt_header(const struct tt_span *code, uint64_t pc, struct tt_row *row)
+{
+	for (int64_t ran = -1; ran <= 4; ran++) {
+		uint64_t push = pc - 4 * (uint64_t)ran;
+		if (tt_arm64_instruction(code, push) == 0xa9bf7bf0 && /* stp x16, x30, [sp, -16]! */
+		    tt_arm64_instruction(code, push + 16) == 0xd61f0220 && /* br x17 */
+		    (ran >= 0 || tt_arm64_instruction(code, pc) == BTI_C)) {
+			*row = entry_row;
+			row->cfa.offset = ran > 0 ? 16 : 0;
+			return true;
+		}
+	}
+	return false;
+}
+
 static enum tt_code_verdict row_from_code(const struct tt_span *code, uint64_t pc,
 					  struct tt_row *row)
 {
+	if (row_in_plt_header(code, pc, row))
+		return TT_CODE_ROW;
 	if (!is_sigreturn(code, pc) && !is_sigreturn(code, pc - 4))
 		return tt_arm64_row_from_code(code, pc, row);
 	*row = tt_signal_row(&tt_machine_arm64, SIGNAL_REGISTERS + 8 * SP);
@@ -55,7 +80,7 @@ static uint64_t jump_target(const struct tt_span *code, uint64_t address)
 
 static bool is_stub(const struct tt_span *code, uint64_t address)
 {
-	if (tt_arm64_instruction(code, address) == 0xd503245f) /* bti c */
+	if (tt_arm64_instruction(code, address) == BTI_C)
 		address += 4;
 	/* adrp x16, page; then ldr x17, [x16, slot] in the PLT or add x16, x16, low in a veneer */
 	uint32_t second = tt_arm64_instruction(code, address + 4) & 0xffc003ff;
@@ -68,11 +93,6 @@ static const struct tt_row frame_pointer_row = {
 	.cfa = {.kind = TT_PLACE_IS_REGISTER, .reg = FP, .offset = 16},
 	.registers = {[FP] = {.kind = TT_PLACE_AT_OFFSET, .offset = -16},
 		      [LR] = {.kind = TT_PLACE_AT_OFFSET, .offset = -8}},
-	.return_column = LR,
-};
-
-static const struct tt_row entry_row = {
-	.cfa = {.kind = TT_PLACE_IS_REGISTER, .reg = SP},
 	.return_column = LR,
 };
 
@@ -91,6 +111,7 @@ const struct tt_machine tt_machine_arm64 = {
 	.frame_pointer_row = &frame_pointer_row,
 	.entry_row = &entry_row,
 	.row_from_code = row_from_code,
+	.is_frameless = tt_arm64_is_frameless,
 	.call_before = call_before,
 	.jump_target = jump_target,
 	.is_stub = is_stub,

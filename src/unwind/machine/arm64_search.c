@@ -13,6 +13,7 @@ enum {
 	MOST_PATHS = 128,
 	MOST_STORES = 40,
 	FAR_JUMP = 16384,
+	LONGEST_FRAMELESS = 4096,
 };
 
 enum value_kind {
@@ -50,6 +51,14 @@ struct search {
 static struct value initial(unsigned reg)
 {
 	return (struct value){SUM, (uint8_t)reg, 0};
+}
+
+static struct path path_from(uint64_t pc)
+{
+	struct path path = {.pc = pc};
+	for (unsigned reg = FIRST_SAVED; reg <= SP; reg++)
+		path.registers[reg] = initial(reg);
+	return path;
 }
 
 static bool equal(struct value a, struct value b)
@@ -260,9 +269,7 @@ enum tt_code_verdict tt_arm64_row_from_code(const struct tt_span *code, uint64_t
 					    struct tt_row *row)
 {
 	struct search search = {.code = code};
-	struct path path = {.pc = pc};
-	for (unsigned reg = FIRST_SAVED; reg <= SP; reg++)
-		path.registers[reg] = initial(reg);
+	struct path path = path_from(pc);
 	if (tt_arm64_call_kind(tt_arm64_instruction(code, pc - 4)) != TT_CALL_NONE)
 		pass_call(&path);
 	postpone(&search, &path, 0);
@@ -276,4 +283,19 @@ enum tt_code_verdict tt_arm64_row_from_code(const struct tt_span *code, uint64_t
 	tt_vector_free(&search.paths);
 	tt_map_free(&search.visited);
 	return found ? TT_CODE_ROW : TT_CODE_UNCLEAR;
+}
+
+bool tt_arm64_is_frameless(const struct tt_span *code, uint64_t entry, uint64_t pc)
+{
+	if (pc - entry > LONGEST_FRAMELESS)
+		return false;
+	struct path path = path_from(entry);
+	for (; path.pc < pc; path.pc += 4) {
+		uint32_t instruction = tt_arm64_instruction(code, path.pc);
+		step(&path, instruction);
+		if (!instruction || tt_arm64_call_kind(instruction) != TT_CALL_NONE ||
+		    !equal(path.registers[SP], initial(SP)))
+			return false;
+	}
+	return true;
 }
