@@ -315,7 +315,10 @@ static bool look_after(struct tt_depths *depths, const struct tt_walk *walk,
 	const tt_steps *steps = &walk->steps;
 	const struct look *look = &depths->look;
 	const struct tt_step *junction = &steps->items[steps->count - 1];
-	uint64_t from = first->interrupted ? first->sp : TT_MIN(first->slot, first->sp);
+	/* The return address of a leaf may be in a register, or with a signal's on another stack.
+	 */
+	bool off_stack = first->interrupted || first[-1].sp == first->sp;
+	uint64_t from = off_stack ? first->sp : TT_MIN(first->slot, first->sp);
 	bool covered = from - look->window.address < look->window.size;
 	/* The margin serves the next samples of a batch. */
 	return (look->time >= time && covered) ||
