@@ -1,17 +1,8 @@
 """Stacks deeper than the kernel's copy are completed, and not with another call's frames."""
 
-import re
-
 from support import Case
 from support.folded import describe, total
-from support.stacks import CUT, MAIN, THREAD
-
-
-def has_wrong_caller(stack):
-    """See programs/callers.c."""
-    route = stack.frames[-1].removeprefix("leaf_")
-    seen = "".join(re.findall(r";caller_([ab])", stack.text))
-    return not route.endswith(seen) if stack.cut else seen != route
+from support.stacks import CUT, MAIN, THREAD, has_wrong_caller
 
 
 class Deep(Case):

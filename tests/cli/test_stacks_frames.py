@@ -1,9 +1,7 @@
 """Stacks are right through every kind of frame that a compiler or the kernel makes."""
 
 from support import Case
-from support.stacks import CUT, MAIN, only_x86_64
-
-SIGNAL_RETURN = "[^;]+"
+from support.stacks import CUT, MAIN, SIGNAL_RETURN, only_x86_64
 
 
 class Frames(Case):

@@ -1,5 +1,6 @@
 /* A guest's first process: runs the jobs in /jobs, prints a verdict on each, and powers off.
- * A job is one line of words parted by tabs: a user's id, a program and its arguments. */
+ * A job is one line of words parted by tabs: a user's id, any NAME=VALUE settings, a program and
+ * its arguments. */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -50,6 +51,8 @@ static void prepare(void)
 static void become(char *job, int output)
 {
 	uid_t user = (uid_t)strtoul(strsep(&job, "\t"), NULL, 10);
+	while (job && job[strcspn(job, "=\t")] == '=')
+		putenv(strsep(&job, "\t"));
 	char *words[MOST_WORDS + 1] = {0};
 	for (int i = 0; job && i < MOST_WORDS; i++)
 		words[i] = strsep(&job, "\t");

@@ -60,6 +60,8 @@ FRAME __attribute__((noreturn)) static void never_returns(void)
 /* Its return address lies past its own end. */
 FRAME static void ends_in_a_call(void)
 {
+	char bytes[200];
+	KEEP(memset(bytes, 1, sizeof(bytes)));
 	never_returns();
 }
 
@@ -133,6 +135,16 @@ FRAME static void through_plt(void)
 	}
 }
 
+/* It calls nothing, so where there is a link register its return address stays there. */
+FRAME static void true_leaf(void){SPIN(50000)}
+
+FRAME static void in_true_leaf(void)
+{
+	REPEAT_FOR(150) {
+		true_leaf();
+	}
+}
+
 FRAME static int compare(const void *a, const void *b)
 {
 	leaf();
@@ -158,6 +170,7 @@ static const struct {
 	SHAPE(over_aligned), SHAPE(untouched_buffer),	SHAPE(ends_in_a_call),
 	SHAPE(in_handler),   SHAPE(on_alternate_stack), SHAPE(in_trap_handler),
 	SHAPE(in_vdso),	     SHAPE(through_plt),	SHAPE(called_back),
+	SHAPE(in_true_leaf),
 };
 
 int main(int argc, char **argv)
