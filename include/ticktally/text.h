@@ -22,6 +22,10 @@ TT_API size_t tt_text_safe_length(const char *text);
  * whole result needs; a result that does not fit ends between characters. */
 TT_API size_t tt_text_escape(char *buffer, size_t size, const char *text);
 
+/* How many slips of the keyboard lie between two words, whatever their letter case. SIZE_MAX when
+ * `typed` is unlikely to mean `candidate`. */
+TT_API size_t tt_text_distance(const char *typed, const char *candidate);
+
 #ifdef __cplusplus
 }
 #endif

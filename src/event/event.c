@@ -1,14 +1,12 @@
 /* The syntax of a list: commas, groups and their modifiers. */
 #include "event/event.h"
 
-#include <stdio.h>
 #include <strings.h>
 
 #include "event/resolve.h"
 
-#define SPACES " \t\r\n"
-
 struct parser {
+	struct tt_event_system *system;
 	const char *text, *at;
 	tt_events *events;
 	uint32_t last_group;
@@ -47,7 +45,7 @@ static struct tt_error *take_name(struct parser *parser, char name[TT_EVENT_NAME
 	const char *start = parser->at;
 	size_t length = name_length(start);
 	parser->at += length;
-	while (length && strchr(SPACES, start[length - 1]))
+	while (length && strchr(TT_SPACES, start[length - 1]))
 		length--;
 	if (length > TT_EVENT_NAME_LIMIT)
 		return tt_error_remedied(tt_errorf(TT_ERR_LIMIT,
@@ -63,12 +61,8 @@ static struct tt_error *show_modifiers(struct tt_event *event, const char *lette
 {
 	if (!*letters || event->renamed)
 		return NULL;
-	char *name;
 	bool after_terms = event->name[strlen(event->name) - 1] == '/';
-	TT_TRY_ALLOC(asprintf(&name, "%s%s%s", event->name, after_terms ? "" : ":", letters) >= 0);
-	free(event->name);
-	event->name = name;
-	return NULL;
+	return tt_event_name(event, "%s%s%s", event->name, after_terms ? "" : ":", letters);
 }
 
 /* `leader` is the index of the group's first event. */
@@ -82,7 +76,7 @@ static struct tt_error *parse_event(struct parser *parser, uint32_t group, size_
 	tt_events *events = parser->events;
 	size_t first = events->count;
 	struct tt_modifiers modifiers = {0};
-	TT_TRY(tt_event_resolve(name, events, &modifiers));
+	TT_TRY(tt_event_resolve(parser->system, name, events, &modifiers));
 	TT_TRY(tt_modifiers_add(&modifiers, of_group->letters));
 	if (events->count > TT_EVENT_COUNT_LIMIT)
 		return tt_error_remedied(tt_errorf(TT_ERR_LIMIT, "the list has more than %d events",
@@ -106,12 +100,12 @@ static struct tt_error *parse_group(struct parser *parser)
 		if (!*parser->at)
 			return bad_list(parser, "lacks a '}'");
 		parser->at += name_length(parser->at);
-		skip(parser, "," SPACES);
+		skip(parser, "," TT_SPACES);
 	}
 	const char *brace = parser->at++;
 	char letters[TT_EVENT_NAME_LIMIT + 1];
 	TT_TRY(take_name(parser, letters));
-	if (*parser->at == '{' || (*letters && letters[strspn(letters, SPACES)] != ':'))
+	if (*parser->at == '{' || (*letters && letters[strspn(letters, TT_SPACES)] != ':'))
 		return bad_list(parser, "lacks a comma after a group");
 	struct tt_modifiers modifiers = {0};
 	TT_TRY(tt_modifiers_add(&modifiers, letters));
@@ -120,7 +114,7 @@ static struct tt_error *parse_group(struct parser *parser)
 	size_t leader = parser->events->count;
 	uint32_t group = ++parser->last_group;
 	parser->at = members;
-	for (skip(parser, "," SPACES); parser->at < brace; skip(parser, "," SPACES))
+	for (skip(parser, "," TT_SPACES); parser->at < brace; skip(parser, "," TT_SPACES))
 		TT_TRY(parse_event(parser, group, leader, &modifiers));
 	parser->at = end;
 	return leader == parser->events->count ? bad_list(parser, "has an empty group") : NULL;
@@ -129,7 +123,7 @@ static struct tt_error *parse_group(struct parser *parser)
 static struct tt_error *parse_list(struct parser *parser)
 {
 	size_t before = parser->events->count;
-	for (skip(parser, "," SPACES); *parser->at; skip(parser, "," SPACES)) {
+	for (skip(parser, "," TT_SPACES); *parser->at; skip(parser, "," TT_SPACES)) {
 		if (*parser->at == '}')
 			return bad_list(parser, "has a '}' without a '{'");
 		TT_TRY(*parser->at == '{' ? parse_group(parser)
@@ -140,19 +134,14 @@ static struct tt_error *parse_list(struct parser *parser)
 
 static void truncate_events(tt_events *events, size_t count)
 {
-	while (events->count > count) {
-		struct tt_event *event = &events->items[--events->count];
-		tt_vector_each(part, &event->parts)
-			tt_vector_free(&part->cpus);
-		tt_vector_free(&event->parts);
-		free(event->name);
-		free(event->unit);
-	}
+	while (events->count > count)
+		tt_event_free(&events->items[--events->count]);
 }
 
-struct tt_error *tt_events_parse(const char *text, tt_events *events)
+struct tt_error *tt_events_parse_on(struct tt_event_system *system, const char *text,
+				    tt_events *events)
 {
-	struct parser parser = {.text = text ? text : "", .events = events};
+	struct parser parser = {.system = system, .text = text ? text : "", .events = events};
 	parser.at = parser.text;
 	if (strnlen(parser.text, TT_EVENT_LIST_LIMIT + 1) > TT_EVENT_LIST_LIMIT)
 		return tt_error_remedied(tt_errorf(TT_ERR_LIMIT,
@@ -166,6 +155,12 @@ struct tt_error *tt_events_parse(const char *text, tt_events *events)
 	if (error)
 		truncate_events(events, before);
 	return error;
+}
+
+struct tt_error *tt_events_parse(const char *text, tt_events *events)
+{
+	TT_AUTO_SYSTEM system = tt_event_system_native();
+	return tt_events_parse_on(&system, text, events);
 }
 
 void tt_events_free(tt_events *events)

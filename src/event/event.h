@@ -50,7 +50,12 @@ struct tt_event {
 
 typedef TT_VECTOR(struct tt_event) tt_events;
 
+struct tt_event_system;
+
 /* Appends the events of a comma-separated list. A known name parses even where it cannot open.
  * A failure appends nothing. */
 struct tt_error *tt_events_parse(const char *text, tt_events *events);
+/* The same on a made-up system. */
+struct tt_error *tt_events_parse_on(struct tt_event_system *system, const char *text,
+				    tt_events *events);
 void tt_events_free(tt_events *events);

@@ -222,3 +222,11 @@ bool tt_generic_at(size_t index, struct tt_generic *found)
 			}
 	return false;
 }
+
+enum tt_quantity tt_generic_quantity(const struct perf_event_attr *attr)
+{
+	for (size_t i = 0; attr->type == PERF_TYPE_SOFTWARE && i < TT_COUNT(named); i++)
+		if (named[i].type == attr->type && named[i].config == attr->config)
+			return named[i].quantity;
+	return TT_QUANTITY_OTHER;
+}

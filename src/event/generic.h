@@ -21,3 +21,5 @@ struct tt_generic {
 bool tt_generic_find(const char *name, struct tt_generic *found);
 /* Counts from 0 through the named events, and returns false after the last. */
 bool tt_generic_at(size_t index, struct tt_generic *found);
+/* What a software event counts, however it was spelt. */
+enum tt_quantity tt_generic_quantity(const struct perf_event_attr *attr);

@@ -1,0 +1,55 @@
+#include "kernel/directory.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <strings.h>
+
+static int by_name(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static struct tt_error *read_names(DIR *directory, tt_names *names)
+{
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		if (entry->d_name[0] == '.')
+			continue;
+		TT_TRY_ALLOC(tt_vector_push(names, NULL));
+		TT_TRY_ALLOC(names->items[names->count - 1] = strdup(entry->d_name));
+	}
+	tt_vector_sort(names, by_name);
+	return NULL;
+}
+
+struct tt_error *tt_directory_list(tt_names *names, const char *path_format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+	va_start(args, path_format);
+	(void)vsnprintf(path, sizeof(path), path_format, args);
+	va_end(args);
+	DIR *directory = opendir(path);
+	if (!directory)
+		return NULL;
+	struct tt_error *error = read_names(directory, names);
+	closedir(directory);
+	return error;
+}
+
+const char *tt_names_find(const tt_names *names, const char *wanted)
+{
+	const char *found = NULL;
+	tt_vector_each(name, names)
+		if (!strcasecmp(*name, wanted) && (!found || !strcmp(*name, wanted)))
+			found = *name;
+	return found;
+}
+
+void tt_names_free(tt_names *names)
+{
+	tt_vector_each(name, names)
+		free(*name);
+	tt_vector_free(names);
+}

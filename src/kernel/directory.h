@@ -1,0 +1,16 @@
+/* The names in a directory of /sys or /proc. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+typedef TT_VECTOR(char *) tt_names;
+
+/* Appends the names that do not start with a dot, with unit_2 before unit_10. A directory that
+ * cannot be read has none, so only memory can fail. */
+struct tt_error *tt_directory_list(tt_names *names, const char *path_format, ...) TT_PRINTF(2);
+/* The name that is `wanted`, or else differs from it only in letter case; NULL if none does. */
+const char *tt_names_find(const tt_names *names, const char *wanted);
+void tt_names_free(tt_names *names);
+
+#define TT_AUTO_NAMES TT_CLEANUP(tt_names_free) tt_names
