@@ -79,10 +79,13 @@ TT_API struct tt_error *tt_counters_read_counts(struct tt_counters *counters,
 struct tt_run;
 
 enum tt_run_flags {
-	/* Signals that would end the calling thread go to the command until the run is closed. */
+	/* Signals that would end the calling thread go to the command until the run is closed,
+	 * and the calling process adopts the command's orphans so as to count them. */
 	TT_RUN_STAND_IN = 1,
 	/* Its input, output and errors are /dev/null. */
 	TT_RUN_SILENT = 2,
+	/* Its counters are read only after its end, which spares most software events any cost. */
+	TT_RUN_TOTALS_ONLY = 4,
 };
 
 struct tt_run_opts {

@@ -1,7 +1,9 @@
 #include "kernel/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -45,23 +47,55 @@ static void restore_signals(const struct tt_child *child)
 	sigprocmask(SIG_SETMASK, &child->old_mask, NULL);
 }
 
-static _Noreturn void exec_when_released(const struct tt_child *child, int gate, char *const argv[])
+static bool silence(int *gate)
 {
+	/* The parent may have had one of the three closed. */
+	if (*gate <= STDERR_FILENO)
+		*gate = fcntl(*gate, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	int null = open("/dev/null", O_RDWR);
+	for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	if (null > STDERR_FILENO)
+		close(null);
+	return null >= 0;
+}
+
+static void note_launch(struct tt_launch *launch)
+{
+	/* The first uses of the clock and of this page fault, which is none of the command's doing.
+	 */
+	launch->usage.ru_maxrss = (long)tt_clock_read(CLOCK_THREAD_CPUTIME_ID) + (long)tt_now();
+	getrusage(RUSAGE_SELF, &launch->usage);
+	launch->time = tt_now();
+}
+
+static _Noreturn void exec_when_released(const struct tt_child *child, int gate, char *const argv[],
+					 unsigned flags)
+{
+	int failure = flags & TT_CHILD_SILENT && !silence(&gate) ? ENODEV : 0;
 	char go;
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
 		restore_signals(child);
-		execvp(argv[0], argv);
-		int failure = errno;
+		note_launch(child->launch);
+		if (!failure) {
+			execvp(argv[0], argv);
+			failure = errno;
+		}
 		send(gate, &failure, sizeof(failure), MSG_NOSIGNAL);
 	}
 	_exit(127);
 }
 
-struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], bool stand_in)
+struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], unsigned flags)
 {
 	*child = (struct tt_child){.name = argv[0], .gate = -1, .exit_fd = -1, .signal_fd = -1};
-	if (stand_in)
+	if (flags & TT_CHILD_STAND_IN)
 		TT_TRY(stand_in_for(child));
+	void *shared = mmap(NULL, sizeof(*child->launch), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (shared == MAP_FAILED)
+		return tt_error_system(errno, "cannot start %s", argv[0]);
+	child->launch = shared;
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return tt_error_system(errno, "cannot start %s", argv[0]);
@@ -72,7 +106,7 @@ struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], bool 
 		return tt_error_system(errno, "cannot start %s", argv[0]);
 	if (pid == 0) {
 		close(ours);
-		exec_when_released(child, theirs, argv);
+		exec_when_released(child, theirs, argv, flags);
 	}
 	child->pid = pid;
 	child->gate = tt_take_fd(&ours);
@@ -110,6 +144,8 @@ static void take_signals(struct tt_child *child)
 	while (child->signal_fd >= 0 &&
 	       read(child->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		int number = (int)info.ssi_signo;
+		if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP)
+			child->interruption = number;
 		/* The terminal's keys signal the whole foreground group. A child that has made a
 		 * group of its own, as `timeout` does, would have led that one without us. */
 		if (info.ssi_code == SI_KERNEL && number != SIGHUP) {
@@ -168,5 +204,7 @@ void tt_child_close(struct tt_child *child)
 	restore_signals(child);
 	tt_closep(&child->signal_fd);
 	tt_closep(&child->exit_fd);
+	if (child->launch)
+		munmap(TT_TAKE(child->launch), sizeof(*child->launch));
 	child->name = NULL;
 }

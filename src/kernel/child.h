@@ -12,6 +12,18 @@ enum {
 	TT_CHILD_POLL_COUNT = 2
 };
 
+enum tt_child_flags {
+	/* Signals that would end the calling thread go to the child, until tt_child_close. */
+	TT_CHILD_STAND_IN = 1,
+	TT_CHILD_SILENT = 2, /* Its standard streams are /dev/null. */
+};
+
+/* What the child notes just before its exec. */
+struct tt_launch {
+	struct rusage usage;
+	uint64_t time; /* 0 until then. */
+};
+
 struct tt_child {
 	pid_t pid;
 	const char *name;
@@ -20,6 +32,7 @@ struct tt_child {
 	bool ended;
 	int wait_status;
 	struct rusage usage;
+	struct tt_launch *launch;
 
 	/* While the parent stands in for the child, it takes signals from here. */
 	int signal_fd;
@@ -29,11 +42,11 @@ struct tt_child {
 	uint64_t relay_at;
 	/* When the parent was first told to terminate or hung up on; else 0. */
 	uint64_t dismissed_at;
+	int interruption; /* The last signal that asked the parent to stop, or 0. */
 };
 
-/* With `stand_in`, signals that would end the calling thread go to the child instead, until
- * tt_child_close. That function is due whether or not this one fails. */
-struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], bool stand_in);
+/* tt_child_close is due whether or not this fails. */
+struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], unsigned flags);
 /* Lets it exec, and returns once that has worked or failed. */
 struct tt_error *tt_child_release(struct tt_child *child);
 /* What to wait on for a reason to call tt_child_attend, which is also due every 100 ms. */
