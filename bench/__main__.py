@@ -8,11 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import record
+from . import count, record
 from .process import CPUS, Failure
 from .session import Session, workload_names
 
-SUITES = {"record": record.MEASURES}
+SUITES = {"record": record.MEASURES, "count": count.MEASURES}
 
 
 def describe_machine() -> str:

@@ -17,6 +17,7 @@
 	X(report) \
 	X(info) \
 	X(export) \
+	X(stat) \
 	X(help)
 /* clang-format on */
 

@@ -108,6 +108,8 @@ TT_API struct tt_counters *tt_run_counters(struct tt_run *run);
 TT_API struct tt_error *tt_run_start(struct tt_run *run);
 /* Waits for at most `timeout` nanoseconds, or without limit for UINT64_MAX. NULL until the end. */
 TT_API const struct tt_run_result *tt_run_wait(struct tt_run *run, uint64_t timeout);
+/* Sends a signal to the command, unless it has ended. */
+TT_API void tt_run_signal(struct tt_run *run, int signal);
 /* Accepts NULL. */
 TT_API void tt_run_close(struct tt_run *run);
 

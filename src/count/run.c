@@ -98,6 +98,12 @@ const struct tt_run_result *tt_run_wait(struct tt_run *run, uint64_t timeout)
 	return &run->result;
 }
 
+void tt_run_signal(struct tt_run *run, int signal)
+{
+	if (!run->child.ended)
+		kill(run->child.pid, signal);
+}
+
 void tt_run_close(struct tt_run *run)
 {
 	if (!run)

@@ -191,6 +191,14 @@ void tt_child_wait(struct tt_child *child)
 	}
 }
 
+/* A caller that runs one command after another must not miss a Ctrl-C between them. */
+static void pass_to_handler(int number)
+{
+	struct sigaction action;
+	if (number && sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL)
+		(void)raise(number);
+}
+
 void tt_child_close(struct tt_child *child)
 {
 	if (!child->name)
@@ -200,8 +208,10 @@ void tt_child_close(struct tt_child *child)
 		reap(child, 0);
 	}
 	/* Signals that came after the child's end have nobody left to end. */
+	child->interruption = 0;
 	take_signals(child);
 	restore_signals(child);
+	pass_to_handler(child->interruption);
 	tt_closep(&child->signal_fd);
 	tt_closep(&child->exit_fd);
 	if (child->launch)
