@@ -18,6 +18,7 @@
 	X(info) \
 	X(export) \
 	X(stat) \
+	X(compare) \
 	X(help)
 /* clang-format on */
 

@@ -18,17 +18,27 @@ struct quantity format_count(uint64_t count)
 	return result;
 }
 
-struct quantity format_duration(uint64_t nanoseconds)
+static struct quantity format_scaled(double value, double step, const char *const units[4])
 {
-	static const char *const units[] = {"ns", "us", "ms", "s"};
-	double value = (double)nanoseconds;
 	size_t unit = 0;
 	for (; unit < 3 && value >= 999.5; unit++)
-		value /= 1000;
+		value /= step;
 	int decimals = unit ? (value < 99.95) + (value < 9.995) : 0;
 	struct quantity result;
 	snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, value, units[unit]);
 	return result;
+}
+
+struct quantity format_duration(uint64_t nanoseconds)
+{
+	static const char *const units[] = {"ns", "us", "ms", "s"};
+	return format_scaled((double)nanoseconds, 1000, units);
+}
+
+struct quantity format_bytes(uint64_t bytes)
+{
+	static const char *const units[] = {"B", "KiB", "MiB", "GiB"};
+	return format_scaled((double)bytes, 1024, units);
 }
 
 struct quantity format_weight(uint64_t weight, const char *unit)

@@ -108,7 +108,7 @@ bool parse_percent(const char *text, double *percent)
 	static const struct unit units[] = {{"", BILLION}, {"%", BILLION}, {0}};
 	uint64_t scaled;
 	bool whole;
-	if (!parse_scaled(text, units, &scaled, &whole) || scaled > 100 * BILLION)
+	if (!parse_scaled(text, units, &scaled, &whole))
 		return false;
 	*percent = (double)scaled / BILLION;
 	return true;
@@ -146,8 +146,30 @@ bool option_duration(const struct arguments *arguments, size_t option, uint64_t 
 bool option_percent(const struct arguments *arguments, size_t option, double *percent)
 {
 	const char *text = option_text(arguments, option, NULL);
-	return !text || parse_percent(text, percent) ||
+	return !text || (parse_percent(text, percent) && *percent <= 100) ||
 	       refuse(arguments, option, "give a percentage from 0 to 100, such as 0.5");
+}
+
+bool option_growth(const struct arguments *arguments, size_t option, double *percent)
+{
+	const char *text = option_text(arguments, option, NULL);
+	return !text || parse_percent(text + (*text == '+'), percent) ||
+	       refuse(arguments, option, "give a percentage of 0 or more, such as 5");
+}
+
+bool option_joined(const struct arguments *arguments, size_t option, char **list)
+{
+	if (!option_given(arguments, option))
+		return true;
+	size_t size;
+	FILE *stream = open_memstream(list, &size);
+	for (size_t i = 0, uses = 0; stream && i < arguments->given_count; i++)
+		if (arguments->given[i].option == option)
+			fprintf(stream, "%s%s", uses++ ? "," : "", arguments->given[i].value);
+	if (stream && fclose(stream) == 0)
+		return true;
+	fail_no_memory();
+	return false;
 }
 
 bool option_keyword(const struct arguments *arguments, size_t option,

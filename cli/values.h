@@ -9,7 +9,7 @@
 bool parse_number(const char *text, uint64_t *number);
 /* Seconds, or a number with ns, us, ms, s, m, min or h. */
 bool parse_duration(const char *text, uint64_t *nanoseconds);
-/* From 0 to 100, with or without the sign. */
+/* With or without the sign. */
 bool parse_percent(const char *text, double *percent);
 bool is_keyword(const char *text, const char *keyword);
 /* A copy without surrounding spaces, to be freed; NULL when memory runs out. */
@@ -21,6 +21,10 @@ bool option_number(const struct arguments *arguments, size_t option, uint64_t le
 		   uint64_t *number);
 bool option_duration(const struct arguments *arguments, size_t option, uint64_t *nanoseconds);
 bool option_percent(const struct arguments *arguments, size_t option, double *percent);
+/* A percentage that may pass 100. */
+bool option_growth(const struct arguments *arguments, size_t option, double *percent);
+/* The values of all its uses, with commas between them, to be freed. */
+bool option_joined(const struct arguments *arguments, size_t option, char **list);
 /* `keyword` gives each choice by its index, and NULL after the last. */
 bool option_keyword(const struct arguments *arguments, size_t option,
 		    const char *(*keyword)(size_t index), size_t *index);

@@ -182,7 +182,7 @@ static bool has_zero(struct tt_series series)
 struct tt_error *tt_paired_difference(struct tt_series baseline, struct tt_series other,
 				      double risk, struct tt_difference *difference)
 {
-	struct tt_summary typical;
+	struct tt_summary typical = {0};
 	TT_TRY(tt_summarise(baseline, &typical));
 	TT_AUTO_FREE double *changes = calloc(baseline.count + 1, sizeof(*changes));
 	TT_TRY_ALLOC(changes);
