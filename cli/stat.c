@@ -108,22 +108,6 @@ static bool refuse(const char *cause, const char *remedy)
 	return false;
 }
 
-/* Every use of an option, with commas between. `*list` stays NULL if there was none. */
-static bool option_list(const struct arguments *arguments, size_t option, char **list)
-{
-	if (!option_given(arguments, option))
-		return true;
-	size_t size;
-	FILE *stream = open_memstream(list, &size);
-	for (size_t i = 0, uses = 0; stream && i < arguments->given_count; i++)
-		if (arguments->given[i].option == option)
-			fprintf(stream, "%s%s", uses++ ? "," : "", arguments->given[i].value);
-	if (stream && fclose(stream) == 0)
-		return true;
-	fail_no_memory();
-	return false;
-}
-
 /* Milliseconds, as perf has it, unless there is a unit. */
 static bool option_milliseconds(const struct arguments *arguments, size_t option, uint64_t *time)
 {
@@ -161,7 +145,7 @@ static bool read_target(const struct arguments *arguments, struct counting *coun
 	}
 	if (option_given(arguments, NO_AGGR))
 		counting->opts.flags |= TT_STAT_EACH_CPU;
-	return option_list(arguments, option, &counting->ids);
+	return option_joined(arguments, option, &counting->ids);
 }
 
 static bool read_events(const struct arguments *arguments, struct counting *counting)
@@ -175,7 +159,7 @@ static bool read_events(const struct arguments *arguments, struct counting *coun
 				      "leave out -n, or -e and -d");
 		counting->opts.flags |= TT_STAT_NO_EVENTS;
 	}
-	return option_list(arguments, EVENT, &counting->events);
+	return option_joined(arguments, EVENT, &counting->events);
 }
 
 static bool read_schedule(const struct arguments *arguments, struct counting *counting)

@@ -129,7 +129,8 @@ static struct tt_error *open_channel(struct perf_source *perf, struct tt_slot *s
 	attr.disabled = leader < 0;
 	if (leader >= 0)
 		attr.pinned = attr.exclusive = 0;
-	attr.sample_period = attr.freq = attr.precise_ip = 0;
+	attr.sample_period = attr.freq = 0;
+	attr.precise_ip = 0;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			   (key ? PERF_FORMAT_GROUP : 0);
 	tt_target_aim(target, &attr);
