@@ -56,8 +56,8 @@ void tt_modifiers_apply(const struct tt_modifiers *modifiers, bool leader, struc
 			attr->exclude_guest = !count_of(modifiers, 'G');
 			attr->exclude_host = !count_of(modifiers, 'H');
 		}
-		attr->exclude_idle |= count_of(modifiers, 'I') > 0;
-		attr->precise_ip = TT_MAX(count_of(modifiers, 'p'), (unsigned)attr->precise_ip) & 3;
+		attr->exclude_idle = count_of(modifiers, 'I') > 0;
+		attr->precise_ip = count_of(modifiers, 'p') & MOST_PRECISE;
 		attr->pinned |= leader && count_of(modifiers, 'D');
 		attr->exclusive |= leader && count_of(modifiers, 'e');
 	}
