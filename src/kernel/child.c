@@ -86,7 +86,8 @@ static _Noreturn void exec_when_released(const struct tt_child *child, int gate,
 	_exit(127);
 }
 
-struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], unsigned flags)
+struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], unsigned flags,
+			       char *setting)
 {
 	*child = (struct tt_child){.name = argv[0], .gate = -1, .exit_fd = -1, .signal_fd = -1};
 	if (flags & TT_CHILD_STAND_IN)
@@ -106,6 +107,8 @@ struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], unsig
 		return tt_error_system(errno, "cannot start %s", argv[0]);
 	if (pid == 0) {
 		close(ours);
+		if (setting)
+			putenv(setting);
 		exec_when_released(child, theirs, argv, flags);
 	}
 	child->pid = pid;

@@ -45,8 +45,10 @@ struct tt_child {
 	int interruption; /* The last signal that asked the parent to stop, or 0. */
 };
 
-/* tt_child_close is due whether or not this fails. */
-struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], unsigned flags);
+/* `setting`, if not NULL, is a NAME=VALUE for its environment. tt_child_close is due whether or not
+ * this fails. */
+struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], unsigned flags,
+			       char *setting);
 /* Lets it exec, and returns once that has worked or failed. */
 struct tt_error *tt_child_release(struct tt_child *child);
 /* What to wait on for a reason to call tt_child_attend, which is also due every 100 ms. */

@@ -73,7 +73,7 @@ struct tt_error *tt_recorder_launch(char *const argv[], const struct tt_record_o
 	TT_TRY(tt_writer_open(opts->output ? opts->output : TT_DEFAULT_PROFILE, &recorder->writer));
 
 	TT_TRY(tt_child_fork(&recorder->child, argv,
-			     opts->flags & TT_RECORD_STAND_IN ? TT_CHILD_STAND_IN : 0));
+			     opts->flags & TT_RECORD_STAND_IN ? TT_CHILD_STAND_IN : 0, NULL));
 	if (opts->flags & TT_RECORD_STAND_IN)
 		take_over_process();
 	request.pid = recorder->child.pid;
