@@ -43,6 +43,24 @@ static bool read_range(const struct arguments *arguments, struct tt_selection_op
 	return false;
 }
 
+/* `key` is to be freed. */
+static bool read_label(const char *text, char **key, struct tt_condition *condition)
+{
+	const char *equals = strchr(text, '=');
+	if (!equals) {
+		fail("--label cannot be '%s'", text);
+		advise("give KEY=VALUE; `ticktally report --by label:KEY` lists the values");
+		return false;
+	}
+	if (asprintf(key, "label:%.*s", (int)(equals - text), text) < 0) {
+		*key = NULL;
+		fail_no_memory();
+		return false;
+	}
+	*condition = (struct tt_condition){*key, equals + 1};
+	return true;
+}
+
 static struct tt_error *open_selection(struct choice *choice, const char *path,
 				       const struct tt_selection_opts *opts)
 {
@@ -62,18 +80,24 @@ bool choice_open(struct choice *choice, const struct arguments *arguments, const
 	if (!read_range(arguments, &opts))
 		return false;
 	struct tt_condition *conditions = calloc(arguments->given_count + 1, sizeof(*conditions));
-	if (!conditions) {
+	char **label_keys = calloc(arguments->given_count + 1, sizeof(*label_keys));
+	bool valid = conditions && label_keys;
+	if (!valid)
 		fail_no_memory();
-		return false;
-	}
 	opts.conditions = conditions;
-	for (size_t i = 0; i < arguments->given_count; i++) {
+	for (size_t i = 0; valid && i < arguments->given_count; i++) {
 		const struct given_option *given = &arguments->given[i];
-		if (given->option < CHOICE_TIME)
+		if (given->option < CHOICE_LABEL)
 			conditions[opts.condition_count++] = (struct tt_condition){
 				arguments->command->options[given->option].name, given->value};
+		else if (given->option == CHOICE_LABEL)
+			valid = read_label(given->value, &label_keys[i],
+					   &conditions[opts.condition_count++]);
 	}
-	struct tt_error *error = open_selection(choice, path, &opts);
+	struct tt_error *error = valid ? open_selection(choice, path, &opts) : NULL;
+	for (size_t i = 0; label_keys && i < arguments->given_count; i++)
+		free(label_keys[i]);
+	free(label_keys);
 	free(conditions);
 	if (error)
 		fail_with(error);

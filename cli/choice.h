@@ -5,12 +5,14 @@
 
 #include "arguments.h"
 
-/* These come first in such a command's table. Before CHOICE_TIME, each is named after its key. */
+/* These come first in such a command's table. Before CHOICE_LABEL, each is named after its key. */
 enum {
 	CHOICE_FUNCTION,
 	CHOICE_THREAD,
 	CHOICE_PROCESS,
 	CHOICE_MODULE,
+	CHOICE_REGION,
+	CHOICE_LABEL,
 	CHOICE_TIME,
 	CHOICE_EVENT,
 	CHOICE_OPTION_COUNT
@@ -22,6 +24,8 @@ enum {
 	[CHOICE_THREAD] = {'t', "thread", "NAME|TID", "Only samples of this thread"}, \
 	[CHOICE_PROCESS] = {'p', "process", "NAME|PID", "Only samples of this process"}, \
 	[CHOICE_MODULE] = {'m', "module", "NAME", "Only samples taken in this program or library"}, \
+	[CHOICE_REGION] = {0, "region", "NAME", "Only samples within this region"}, \
+	[CHOICE_LABEL] = {0, "label", "KEY=VALUE", "Only samples with this label"}, \
 	[CHOICE_TIME] = {0, "time", "FROM-TO", "Only samples in this range, such as 1.5-2, 200ms- or -3s"}, \
 	[CHOICE_EVENT] = {'e', "event", "NAME", "The event to use (default: the first recorded)"}
 /* clang-format on */

@@ -215,7 +215,7 @@ static void print_row(const struct view *view, const struct layout *layout,
 void table_print(const struct view *view, const struct tt_table *table, bool totals)
 {
 	size_t count = tt_table_count(table) < view->limit ? tt_table_count(table) : view->limit;
-	char key[32];
+	char key[320];
 	snprintf(key, sizeof(key), "%s", tt_table_key(table));
 	key[0] = (char)toupper((unsigned char)key[0]);
 	struct cells titles;

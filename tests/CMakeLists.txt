@@ -48,3 +48,4 @@ endforeach()
 
 add_subdirectory(names)
 add_subdirectory(report)
+add_subdirectory(profiler)

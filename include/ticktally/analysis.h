@@ -10,7 +10,8 @@
 extern "C" {
 #endif
 
-/* The keys that samples are filtered and grouped by, such as "thread"; NULL after the last. */
+/* The keys that samples are filtered and grouped by, such as "thread"; NULL after the last.
+ * "label:KEY" stands for one key for each label. */
 TT_API const char *tt_key_name(size_t index);
 
 /* A sample passes "function" if one is anywhere in its stack, and "module" or "line" if its leaf

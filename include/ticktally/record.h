@@ -1,4 +1,4 @@
-/* libticktally-profile: recording a program. */
+/* libticktally-profile: recording a command, or the calling program. */
 #ifndef TICKTALLY_RECORD_H
 #define TICKTALLY_RECORD_H
 
@@ -43,6 +43,15 @@ TT_API bool tt_recorder_command_runs(const struct tt_recorder *recorder);
 TT_API int tt_recorder_wait(struct tt_recorder *recorder);
 /* Accepts NULL. A command that has not ended is left running. */
 TT_API void tt_recorder_close(struct tt_recorder *recorder);
+
+struct tt_profiler;
+
+/* Starts recording the calling process: all its threads, and those and the children that it gains.
+ * The work is done on a thread of its own, which is not sampled.  `flags` have no effect. */
+TT_API struct tt_error *tt_profiler_start(const struct tt_record_opts *opts,
+					  struct tt_profiler **out);
+/* Finishes the file and frees the profiler. It does nothing for NULL, or in a forked child. */
+TT_API struct tt_error *tt_profiler_stop(struct tt_profiler *profiler);
 
 #ifdef __cplusplus
 }

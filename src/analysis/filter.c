@@ -1,7 +1,6 @@
 #include "analysis/filter.h"
 
 #include <stdio.h>
-#include <strings.h>
 
 #include "analysis/match.h"
 
@@ -171,7 +170,9 @@ static struct tt_error *filter_by_key(struct tt_selection *selection,
 	TT_AUTO_FREE bool *chosen = NULL;
 	for (size_t i = 0; i < opts->condition_count; i++) {
 		const struct tt_condition *condition = &opts->conditions[i];
-		if (strcasecmp(condition->key, key->name) != 0)
+		struct tt_group_key its_key;
+		TT_TRY(tt_group_key_find(selection->profile, condition->key, &its_key));
+		if (its_key.name != key->name)
 			continue;
 		TT_AUTO_FREE bool *matched = calloc(count + 1, sizeof(bool));
 		TT_TRY_ALLOC(matched);
@@ -191,7 +192,7 @@ static struct tt_error *filter_by_key(struct tt_selection *selection,
 	if (key->group_locations)
 		return filter_stacks(selection, key, chosen);
 	TT_TRY_ALLOC(tt_vector_push(&selection->sample_filters,
-				    (struct tt_sample_filter){key, TT_TAKE(chosen)}));
+				    (struct tt_sample_filter){*key, TT_TAKE(chosen)}));
 	return NULL;
 }
 
@@ -221,12 +222,14 @@ static struct tt_error *filter_by_time(struct tt_selection *selection, uint64_t 
 struct tt_error *tt_filter_samples(struct tt_selection *selection,
 				   const struct tt_selection_opts *opts)
 {
-	const struct tt_group_key *key;
-	for (size_t i = 0; i < opts->condition_count; i++)
-		TT_TRY(tt_group_key_find(opts->conditions[i].key, &key));
-	for (size_t i = 0; tt_key_name(i); i++) {
-		TT_TRY(tt_group_key_find(tt_key_name(i), &key));
-		TT_TRY(filter_by_key(selection, opts, key));
+	TT_AUTO_VECTOR(const char *) done = {0};
+	for (size_t i = 0; i < opts->condition_count; i++) {
+		struct tt_group_key key;
+		TT_TRY(tt_group_key_find(selection->profile, opts->conditions[i].key, &key));
+		if (is_listed(done.items, done.count, key.name))
+			continue;
+		TT_TRY_ALLOC(tt_vector_push(&done, key.name));
+		TT_TRY(filter_by_key(selection, opts, &key));
 	}
 	return filter_by_time(selection, opts->from, opts->to);
 }
@@ -236,9 +239,9 @@ struct tt_error *tt_filter_explain_empty(const struct tt_selection *selection,
 {
 	bool timed = opts->from || opts->to;
 	if (opts->condition_count == 1 && !timed) {
-		const struct tt_group_key *key;
-		TT_TRY(tt_group_key_find(opts->conditions[0].key, &key));
-		return unmatched_in_event(selection, opts, key, opts->conditions[0].pattern);
+		struct tt_group_key key;
+		TT_TRY(tt_group_key_find(selection->profile, opts->conditions[0].key, &key));
+		return unmatched_in_event(selection, opts, &key, opts->conditions[0].pattern);
 	}
 	uint64_t first = UINT64_MAX;
 	uint64_t last = 0;

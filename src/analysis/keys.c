@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "analysis/attached.h"
+
 static const char *last_part(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -124,8 +126,9 @@ static size_t count_processes(const struct tt_profile *profile)
 	return profile->processes.count;
 }
 
-static uint32_t process_of(const struct tt_sample_decoder *decoder)
+static uint32_t process_of(const struct tt_group_key *key, const struct tt_sample_decoder *decoder)
 {
+	(void)key;
 	return decoder->profile->threads.items[decoder->sample.thread].process;
 }
 
@@ -144,9 +147,9 @@ static size_t count_strings(const struct tt_profile *profile)
 	return profile->strings.count;
 }
 
-static uint32_t program_of(const struct tt_sample_decoder *decoder)
+static uint32_t program_of(const struct tt_group_key *key, const struct tt_sample_decoder *decoder)
 {
-	return decoder->profile->processes.items[process_of(decoder)].name;
+	return decoder->profile->processes.items[process_of(key, decoder)].name;
 }
 
 static bool describe_program(const struct tt_profile *profile, uint32_t group,
@@ -162,8 +165,9 @@ static size_t count_threads(const struct tt_profile *profile)
 	return profile->threads.count;
 }
 
-static uint32_t thread_of(const struct tt_sample_decoder *decoder)
+static uint32_t thread_of(const struct tt_group_key *key, const struct tt_sample_decoder *decoder)
 {
+	(void)key;
 	return decoder->sample.thread;
 }
 
@@ -192,7 +196,7 @@ static const struct tt_group_key *const keys[] = {
 	&(const struct tt_group_key){"process", "processes", count_processes, process_of, NULL,
 				     describe_process},
 	&(const struct tt_group_key){"program", "programs", count_strings, program_of, NULL,
-				     describe_program},
+				     describe_program, .has_unused_groups = true},
 	&(const struct tt_group_key){"module", "modules", count_modules, NULL, group_by_module,
 				     describe_module},
 	&(const struct tt_group_key){"line", "lines", count_locations, NULL, group_by_line,
@@ -201,14 +205,19 @@ static const struct tt_group_key *const keys[] = {
 
 const char *tt_key_name(size_t index)
 {
-	return index < TT_COUNT(keys) ? keys[index]->name : NULL;
+	static const char *const attached[] = {TT_REGION_KEY, TT_LABEL_PREFIX "KEY", NULL};
+	return index < TT_COUNT(keys) ? keys[index]->name
+				      : attached[TT_MIN(index - TT_COUNT(keys), 2)];
 }
 
-struct tt_error *tt_group_key_find(const char *name, const struct tt_group_key **out)
+struct tt_error *tt_group_key_find(const struct tt_profile *profile, const char *name,
+				   struct tt_group_key *key)
 {
+	if (tt_is_attached_key(name))
+		return tt_attached_key_find(profile, name, key);
 	for (size_t i = 0; i < TT_COUNT(keys); i++)
 		if (strcasecmp(keys[i]->name, name) == 0) {
-			*out = keys[i];
+			*key = *keys[i];
 			return NULL;
 		}
 	return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "samples have no key '%s'", name),

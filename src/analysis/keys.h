@@ -13,18 +13,23 @@
 struct tt_group_key {
 	const char *name, *plural;
 	size_t (*group_count)(const struct tt_profile *profile);
-	uint32_t (*group_of_sample)(const struct tt_sample_decoder *decoder);
+	uint32_t (*group_of_sample)(const struct tt_group_key *key,
+				    const struct tt_sample_decoder *decoder);
 	/* Gives the group of each of the profile's locations; false when memory runs out. */
 	bool (*group_locations)(const struct tt_profile *profile, uint32_t *groups);
 	/* Fills in all but the weights; false when memory runs out. */
 	bool (*describe)(const struct tt_profile *profile, uint32_t group, struct tt_arena *text,
 			 struct tt_row *row);
 	bool filters_whole_stack; /* Otherwise a filter looks at the leaf alone. */
+	bool has_unused_groups;	  /* A filter must not match those that no sample is in. */
+	bool nests;		  /* A name is a path, and a filter matches at any level of it. */
+	uint32_t attached;	  /* For an attached value: an index into the profile's keys. */
 };
 
 extern const struct tt_group_key tt_function_key;
 
-struct tt_error *tt_group_key_find(const char *name, const struct tt_group_key **out);
+struct tt_error *tt_group_key_find(const struct tt_profile *profile, const char *name,
+				   struct tt_group_key *key);
 /* The group of each location, to be freed; NULL when memory runs out. */
 uint32_t *tt_location_groups(const struct tt_profile *profile, const struct tt_group_key *key);
 /* The last part of its path. */

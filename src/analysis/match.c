@@ -1,5 +1,7 @@
 #include "analysis/match.h"
 
+#include "analysis/attached.h"
+
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -62,6 +64,21 @@ static enum tt_closeness match_row(const char *pattern, const struct tt_row *row
 	return tt_match_name(pattern, row->name);
 }
 
+/* Whether the pattern is some consecutive levels of the path. */
+static enum tt_closeness match_levels(const char *pattern, const char *path)
+{
+	size_t length = strlen(pattern);
+	enum tt_closeness best = TT_MATCH_NONE;
+	for (const char *level = path; level; level = strchr(level, '/')) {
+		level += *level == '/';
+		if (strncasecmp(level, pattern, length) == 0 &&
+		    (!level[length] || level[length] == '/'))
+			best = TT_MAX(best, strncmp(level, pattern, length) ? TT_MATCH_ANY_CASE
+									    : TT_MATCH_EXACT);
+	}
+	return best;
+}
+
 struct tt_error *tt_match_groups(const struct tt_profile *profile, const struct tt_group_key *key,
 				 const char *pattern, bool *chosen)
 {
@@ -69,13 +86,19 @@ struct tt_error *tt_match_groups(const struct tt_profile *profile, const struct 
 	TT_AUTO_FREE char *trimmed = tt_pattern_trim(pattern);
 	TT_AUTO_FREE uint8_t *closeness = calloc(count + 1, 1);
 	TT_CLEANUP(tt_arena_free) struct tt_arena text = {0};
-	TT_TRY_ALLOC(trimmed && closeness);
+	TT_AUTO_FREE bool *used = key->has_unused_groups ? tt_groups_in_use(profile, key) : NULL;
+	TT_TRY_ALLOC(trimmed && closeness && (used || !key->has_unused_groups));
 	uint8_t best = TT_MATCH_PART;
 	for (uint32_t group = 0; group < count; group++) {
 		struct tt_row row = {0};
+		if (used && !used[group])
+			continue;
 		TT_TRY_ALLOC(key->describe(profile, group, &text, &row));
 		bool verbatim = *pattern && strcmp(pattern, row.name) == 0;
 		closeness[group] = (uint8_t)(verbatim ? TT_MATCH_EXACT : match_row(trimmed, &row));
+		if (key->nests)
+			closeness[group] =
+				TT_MAX(closeness[group], (uint8_t)match_levels(trimmed, row.name));
 		best = TT_MAX(best, closeness[group]);
 	}
 	for (size_t group = 0; group < count; group++)

@@ -32,7 +32,7 @@ static inline bool passes_filters(const struct tt_selection *selection,
 	if (sample->time < selection->from || sample->time > selection->last)
 		return false;
 	tt_vector_each(filter, &selection->sample_filters)
-		if (!filter->chosen[filter->key->group_of_sample(decoder)])
+		if (!filter->chosen[filter->key.group_of_sample(&filter->key, decoder)])
 			return false;
 	return !selection->stack_refused || !selection->stack_refused[sample->stack];
 }

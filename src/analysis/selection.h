@@ -4,7 +4,7 @@
 #include "analysis/keys.h"
 
 struct tt_sample_filter {
-	const struct tt_group_key *key;
+	struct tt_group_key key;
 	bool *chosen; /* For each group. */
 };
 

@@ -2,7 +2,7 @@
 #include "analysis/selection.h"
 
 struct tt_table {
-	const struct tt_group_key *key;
+	struct tt_group_key key;
 	TT_VECTOR(struct tt_row) rows;
 	struct tt_arena text;
 };
@@ -31,7 +31,7 @@ static void add_samples(const struct tt_selection *selection, const struct tt_gr
 {
 	struct tt_sample_decoder decoder = tt_sample_decoder_start(selection->profile);
 	while (tt_selection_next(selection, &decoder))
-		sums[key->group_of_sample(&decoder)].self += decoder.sample.weight;
+		sums[key->group_of_sample(key, &decoder)].self += decoder.sample.weight;
 }
 
 static bool add_leaves(const struct tt_selection *selection, const uint32_t *groups,
@@ -170,34 +170,35 @@ static bool make_rows(struct tt_table *table, const struct tt_selection *selecti
 		      const struct sum *sums)
 {
 	const struct tt_profile *profile = selection->profile;
-	size_t count = table->key->group_count(profile);
+	size_t count = table->key.group_count(profile);
 	for (uint32_t group = 0; group < count; group++) {
 		const struct sum *sum = &sums[group];
 		struct tt_row row = {.self = sum->self, .total = TT_MAX(sum->self, sum->total)};
-		if (row.total && !(table->key->describe(profile, group, &table->text, &row) &&
+		if (row.total && !(table->key.describe(profile, group, &table->text, &row) &&
 				   tt_vector_push(&table->rows, row)))
 			return false;
 	}
 	uint64_t frameless = selection->weights[TT_ROOT_WHOLE] + selection->weights[TT_ROOT_CUT];
 	struct tt_row row = {TT_NO_STACK_NAME, frameless, frameless};
-	if (table->key == &tt_function_key)
+	if (table->key.describe == tt_function_key.describe)
 		row.module = tt_module_name(profile, 0);
-	return !frameless || !table->key->group_locations || tt_vector_push(&table->rows, row);
+	return !frameless || !table->key.group_locations || tt_vector_push(&table->rows, row);
 }
 
 struct tt_error *tt_table_open(const struct tt_selection *selection,
 			       const struct tt_table_opts *opts, struct tt_table **out)
 {
 	struct tt_table_opts given;
-	const struct tt_group_key *key = &tt_function_key;
+	struct tt_group_key found = tt_function_key;
+	const struct tt_group_key *key = &found;
 	TT_TRY(tt_opts_copy(&given, sizeof(given), opts));
 	if (given.key)
-		TT_TRY(tt_group_key_find(given.key, &key));
+		TT_TRY(tt_group_key_find(selection->profile, given.key, &found));
 	TT_CLEANUP(tt_table_closep) struct tt_table *table = calloc(1, sizeof(*table));
 	TT_AUTO_FREE struct sum *sums =
 		calloc(key->group_count(selection->profile) + 1, sizeof(*sums));
 	TT_TRY_ALLOC(table && sums);
-	table->key = key;
+	table->key = found;
 	if (key->group_of_sample)
 		add_samples(selection, key, sums);
 	else
@@ -229,15 +230,15 @@ const struct tt_row *tt_table_row(const struct tt_table *table, size_t index)
 
 const char *tt_table_key(const struct tt_table *table)
 {
-	return table->key->name;
+	return table->key.name;
 }
 
 const char *tt_table_subject(const struct tt_table *table)
 {
-	return table->key->plural;
+	return table->key.plural;
 }
 
 bool tt_table_has_totals(const struct tt_table *table)
 {
-	return table->key->group_locations;
+	return table->key.group_locations;
 }

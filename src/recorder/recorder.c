@@ -1,12 +1,11 @@
+#include "recorder/recorder.h"
+
 #include <math.h>
 
 #include "base/clock.h"
-#include "kernel/child.h"
 #include "kernel/schedule.h"
-#include "profile/file.h"
 #include "recorder/origin.h"
-#include "recorder/pipeline.h"
-#include "recorder/plan.h"
+#include "source/attach.h"
 
 /* With the settling time, this bounds what a killed recorder loses. */
 #define WRITE_INTERVAL (400 * TT_MILLISECOND)
@@ -17,19 +16,6 @@ enum {
 };
 /* How long a command that was told to end gets before the file is finished without it. */
 #define DISMISSAL_GRACE (2 * TT_SECOND)
-
-struct tt_recorder {
-	struct tt_record_opts opts;
-	struct tt_profile *profile;
-	struct tt_pipeline pipeline;
-	struct tt_writer *writer;
-	struct tt_child child;
-	struct tt_live live;
-	TT_VECTOR(struct pollfd) fds; /* The child's, then the rings', then the doorbells'. */
-	unsigned doorbell_budget;     /* Of the doorbells, until the child is next attended. */
-};
-
-TT_DEFINE_CLEANUP(struct tt_recorder, tt_recorder_close)
 
 /* After the fork, so that the command keeps the limits and the scheduling that it was given. */
 static void take_over_process(void)
@@ -58,34 +44,48 @@ static struct tt_error *describe_sampling(struct tt_recorder *recorder,
 	return NULL;
 }
 
+struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_recorder **out)
+{
+	TT_CLEANUP(tt_recorder_closep) struct tt_recorder *recorder = calloc(1, sizeof(*recorder));
+	TT_TRY_ALLOC(recorder && (recorder->profile = tt_profile_new()));
+	TT_TRY(tt_opts_copy(&recorder->opts, sizeof(recorder->opts), opts));
+	opts = &recorder->opts;
+	TT_TRY(tt_plan_sampling(opts, recorder->profile, &recorder->request));
+	TT_TRY(tt_writer_open(opts->output ? opts->output : TT_DEFAULT_PROFILE, &recorder->writer));
+	*out = TT_TAKE(recorder);
+	return NULL;
+}
+
+struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *const command[])
+{
+	TT_TRY(tt_live_open(&recorder->live, &recorder->request));
+	TT_TRY_ALLOC(tt_vector_extend(&recorder->fds,
+				      TT_CHILD_POLL_COUNT + 2 * recorder->live.cpus.count));
+	for (size_t i = 0; i < TT_CHILD_POLL_COUNT; i++)
+		recorder->fds.items[i].fd = -1;
+	tt_live_poll_fds(&recorder->live, recorder->fds.items + TT_CHILD_POLL_COUNT);
+	TT_TRY(describe_sampling(recorder, &recorder->request));
+	TT_TRY(tt_origin_describe(recorder->profile, command));
+	tt_pipeline_start(&recorder->pipeline, recorder->profile);
+	return NULL;
+}
+
 struct tt_error *tt_recorder_launch(char *const argv[], const struct tt_record_opts *opts,
 				    struct tt_recorder **out)
 {
 	if (!argv || !argv[0])
 		return tt_errorf(TT_ERR_ARGUMENT, "there is no command to record");
-	TT_CLEANUP(tt_recorder_closep) struct tt_recorder *recorder = calloc(1, sizeof(*recorder));
-	TT_TRY_ALLOC(recorder && (recorder->profile = tt_profile_new()));
-	TT_TRY(tt_opts_copy(&recorder->opts, sizeof(recorder->opts), opts));
-	opts = &recorder->opts;
-	struct tt_live_request request;
-	TT_TRY(tt_plan_sampling(opts, recorder->profile, &request));
-	/* A named pipe waits for its reader, so signals must still be able to end us. */
-	TT_TRY(tt_writer_open(opts->output ? opts->output : TT_DEFAULT_PROFILE, &recorder->writer));
-
-	TT_TRY(tt_child_fork(&recorder->child, argv,
-			     opts->flags & TT_RECORD_STAND_IN ? TT_CHILD_STAND_IN : 0, NULL));
-	if (opts->flags & TT_RECORD_STAND_IN)
+	/* Before the fork: a named pipe waits for its reader, so signals must still be able to end
+	 * us. */
+	TT_CLEANUP(tt_recorder_closep) struct tt_recorder *recorder = NULL;
+	TT_TRY(tt_recorder_new(opts, &recorder));
+	bool stand_in = recorder->opts.flags & TT_RECORD_STAND_IN;
+	TT_TRY(tt_child_fork(&recorder->child, argv, stand_in ? TT_CHILD_STAND_IN : 0, NULL));
+	if (stand_in)
 		take_over_process();
-	request.pid = recorder->child.pid;
-	TT_TRY(tt_live_open(&recorder->live, &request));
-	TT_TRY_ALLOC(tt_vector_extend(&recorder->fds,
-				      TT_CHILD_POLL_COUNT + 2 * recorder->live.cpus.count));
+	recorder->request.pid = recorder->child.pid;
+	TT_TRY(tt_recorder_open_source(recorder, argv));
 	tt_child_poll_fds(&recorder->child, recorder->fds.items);
-	tt_live_poll_fds(&recorder->live, recorder->fds.items + TT_CHILD_POLL_COUNT);
-
-	TT_TRY(describe_sampling(recorder, &request));
-	TT_TRY(tt_origin_describe(recorder->profile, argv));
-	tt_pipeline_start(&recorder->pipeline, recorder->profile);
 	TT_TRY(tt_child_release(&recorder->child));
 	*out = TT_TAKE(recorder);
 	return NULL;
@@ -96,7 +96,6 @@ static struct tt_error *gather(struct tt_recorder *recorder, uint64_t settled_un
 {
 	struct tt_pipeline *pipeline = &recorder->pipeline;
 	recorder->profile->outcome.duration = tt_now() - recorder->profile->origin.clock_start;
-
 	return tt_pipeline_flush(pipeline, settled_until);
 }
 
@@ -133,14 +132,20 @@ static uint64_t stopping_time(const struct tt_recorder *recorder)
 	return stop;
 }
 
+static bool is_over(const struct tt_recorder *recorder)
+{
+	return recorder->child.pid ? recorder->child.ended : recorder->fds.items[0].revents;
+}
+
 static struct tt_error *sample_until_done(struct tt_recorder *recorder)
 {
 	struct tt_pipeline *pipeline = &recorder->pipeline;
 	const struct tt_sink sink = tt_pipeline_sink(pipeline);
 	uint64_t attend_at = 0;
 	uint64_t write_at = 0;
-	while (!recorder->child.ended) {
+	while (!is_over(recorder)) {
 		TT_TRY(tt_live_drain(&recorder->live, &sink));
+		TT_TRY(tt_live_sweep(&recorder->live, &recorder->request));
 		uint64_t now = tt_now();
 		if (now >= stopping_time(recorder))
 			break;
@@ -157,7 +162,8 @@ static struct tt_error *sample_until_done(struct tt_recorder *recorder)
 		wake_at = TT_MIN(wake_at, tt_live_next_visit(&recorder->live, now));
 		TT_TRY(tt_unwinder_probe(&pipeline->unwinder, now, &wake_at));
 		if (sleep_until(recorder, wake_at) || now >= attend_at) {
-			tt_child_attend(&recorder->child);
+			if (recorder->child.pid)
+				tt_child_attend(&recorder->child);
 			tt_binaries_check(&pipeline->tasks.binaries);
 			attend_at = now + ATTEND_INTERVAL;
 			recorder->doorbell_budget = DOORBELL_RINGS;

@@ -22,7 +22,10 @@ static struct perf_event_attr sampling_attr(const struct tt_live_request *reques
 			   PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr.sample_regs_user = request->register_mask;
 	attr.read_format = PERF_FORMAT_LOST;
-	attr.disabled = attr.enable_on_exec = attr.inherit = 1;
+	attr.disabled = attr.inherit = 1;
+	attr.enable_on_exec = !request->lends_rings;
+	if (request->lends_rings)
+		attr.sample_type |= PERF_SAMPLE_ID;
 	attr.mmap = attr.mmap2 = attr.build_id = attr.comm = attr.comm_exec = attr.task = 1;
 	attr.sample_id_all = attr.watermark = attr.use_clockid = 1;
 	attr.exclude_callchain_user = 1;
@@ -58,8 +61,8 @@ static struct tt_error *open_events(struct tt_live *live, const struct tt_live_r
 			if (live->cpus.count || !ask_for_less(&live->attr, errno))
 				return tt_perf_refusal(errno, &live->attr, request->pid,
 						       request->event_name);
-		live->cpus.items[live->cpus.count++] =
-			(struct tt_live_cpu){.fd = fd, .small_fd = -1};
+		live->cpus.items[live->cpus.count++] = (struct tt_live_cpu){
+			.number = *cpu, .fd = fd, .small_fd = -1, .doorbell.fd = -1};
 	}
 	return NULL;
 }
@@ -123,10 +126,11 @@ struct tt_error *tt_live_open(struct tt_live *live, const struct tt_live_request
 		TT_TRY(open_events(live, request, &cpus));
 		failure = map_rings(live);
 		if (!failure) {
-			for (size_t i = 0; i < cpus.count; i++)
+			for (size_t i = 0; !request->lends_rings && i < cpus.count; i++)
 				live->cpus.items[i].doorbell =
 					tt_doorbell_open(request->pid, cpus.items[i]);
 			live->sizes.has_small_gear = live->sizes.has_small_gear &&
+						     !request->lends_rings &&
 						     open_small_gear(live, request->pid, &cpus);
 			return NULL;
 		}
@@ -143,7 +147,12 @@ void tt_live_close(struct tt_live *live)
 		tt_doorbell_close(&cpu->doorbell);
 		tt_closep(&cpu->small_fd);
 		close(cpu->fd);
+		tt_map_free(&cpu->event_of_thread);
 	}
+	tt_vector_each(fd, &live->attached)
+		close(*fd);
+	tt_vector_free(&live->attached);
+	tt_map_free(&live->attaching.covered);
 	tt_vector_free(&live->cpus);
 }
 
@@ -158,6 +167,8 @@ void tt_live_poll_fds(const struct tt_live *live, struct pollfd *fds)
 /* Our own timer costs the program nothing, where a wake-up by the kernel costs it an interrupt. */
 uint64_t tt_live_next_visit(const struct tt_live *live, uint64_t now)
 {
+	if (live->attaching.pid)
+		return now + TT_MILLISECOND;
 	if (!live->sizes.follows_samples)
 		return UINT64_MAX;
 	uint64_t since = now - live->last_sample_at;
@@ -202,6 +213,21 @@ static struct tt_live_cpu *oldest_cpu(struct tt_live *live)
 	return any_due ? oldest : NULL;
 }
 
+/* A thread that was born during the attach may have both inherited an event and been given one. */
+static bool is_double(struct tt_live *live, struct tt_live_cpu *cpu)
+{
+	const struct tt_record *record = &cpu->next;
+	if (record->kind == TT_RECORD_FORK && live->attaching.pid)
+		tt_map_intern(&live->attaching.covered, record->tid, 0);
+	if (record->kind == TT_RECORD_EXIT)
+		tt_vector_each(each, &live->cpus)
+			tt_map_remove(&each->event_of_thread, record->tid);
+	if (record->kind != TT_RECORD_SAMPLE)
+		return false;
+	uint32_t event = (uint32_t)record->sample.id & INT32_MAX;
+	return tt_map_intern(&cpu->event_of_thread, record->tid, event) != event;
+}
+
 struct tt_error *tt_live_drain(struct tt_live *live, const struct tt_sink *sink)
 {
 	/* Whatever caused a record of the first look, such as the mapping of its code on another
@@ -213,7 +239,8 @@ struct tt_error *tt_live_drain(struct tt_live *live, const struct tt_sink *sink)
 	for (struct tt_live_cpu *cpu; (cpu = oldest_cpu(live));) {
 		if (cpu->next.kind == TT_RECORD_SAMPLE)
 			live->last_sample_at = cpu->next.time;
-		TT_TRY(sink->take(sink->context, &cpu->next));
+		if (!live->attached.count || !is_double(live, cpu))
+			TT_TRY(sink->take(sink->context, &cpu->next));
 		tt_ring_drop(&cpu->ring, cpu->next_size);
 		cpu->next_size = 0;
 	}
@@ -234,5 +261,7 @@ uint64_t tt_live_stop(struct tt_live *live)
 	uint64_t lost = 0;
 	tt_vector_each(cpu, &live->cpus)
 		lost += stop_event(cpu->fd) + (cpu->small_fd >= 0 ? stop_event(cpu->small_fd) : 0);
+	tt_vector_each(fd, &live->attached)
+		lost += stop_event(*fd);
 	return lost;
 }

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include "base/map.h"
 #include "base/vector.h"
 #include "kernel/ring.h"
 #include "source/doorbell.h"
@@ -12,6 +13,7 @@
 
 struct tt_live_request {
 	pid_t pid; /* Sampled from its next exec, with the threads and children that it gains. */
+	bool lends_rings; /* Then `pid` is never sampled: see attach.h. */
 	const char *event_name;
 	struct perf_event_attr event; /* Which event, and its period. */
 	double rate;		      /* Samples a second that one busy CPU will give. */
@@ -20,6 +22,7 @@ struct tt_live_request {
 };
 
 struct tt_live_cpu {
+	int number;
 	int fd;
 	int small_fd; /* The same event with a small copy, in the same ring; or -1. */
 	struct tt_ring ring;
@@ -28,6 +31,13 @@ struct tt_live_cpu {
 	uint64_t visible; /* It may deliver up to here. */
 	size_t next_size; /* Of `next`; 0 when there is none. */
 	struct tt_record next;
+	struct tt_map event_of_thread; /* With attached threads: the event whose samples count. */
+};
+
+struct tt_attaching {
+	pid_t pid; /* 0 once every thread is covered. */
+	struct tt_map covered;
+	unsigned sweeps, calm_sweeps;
 };
 
 struct tt_live {
@@ -38,6 +48,8 @@ struct tt_live {
 	uint64_t interval; /* Between two samples of a busy thread. */
 	uint64_t last_sample_at;
 	TT_VECTOR(struct tt_live_cpu) cpus;
+	struct tt_attaching attaching;
+	TT_VECTOR(int) attached; /* Further events that write to these rings. */
 };
 
 /* tt_live_close is due whether or not this fails. */

@@ -48,8 +48,10 @@ static void parse_sample(struct tt_cursor *bytes, const struct perf_event_attr *
 		parse_task(bytes, record);
 	if (fields & PERF_SAMPLE_TIME)
 		record->time = tt_cursor_u64(bytes);
-	tt_cursor_bytes(bytes, size_of_fields(fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
-							PERF_SAMPLE_STREAM_ID)));
+	tt_cursor_bytes(bytes, size_of_fields(fields & PERF_SAMPLE_ADDR));
+	if (fields & PERF_SAMPLE_ID)
+		sample->id = tt_cursor_u64(bytes);
+	tt_cursor_bytes(bytes, size_of_fields(fields & PERF_SAMPLE_STREAM_ID));
 	sample->cpu = TT_NONE;
 	if (fields & PERF_SAMPLE_CPU) {
 		sample->cpu = tt_cursor_u32(bytes);

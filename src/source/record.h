@@ -20,6 +20,7 @@ enum tt_record_kind {
 struct tt_raw_sample {
 	uint32_t event;
 	uint32_t cpu;
+	uint64_t id; /* The kernel's, for the event that was opened; 0 if not asked for. */
 	uint64_t ip;
 	uint64_t period;
 	bool kernel;

@@ -183,7 +183,7 @@ class Filters(MadeUpCase):
             ("--module nope", "are: app"),
             ("--event nope", "has: cpu-clock"),
             ("--time 5-6", "between 0.000 s and 2.000 s"),
-            ("--thread pool-1 --function lex", "function lex; thread pool-1"),
+            ("--thread pool-1 --function lex", "thread pool-1; function lex"),
         ):
             self.assertRegex(self.refusal("report", *arguments.split()), pattern)
 

@@ -1,0 +1,101 @@
+/* A program that records itself, on a thread that is the only one not sampled. */
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/eventfd.h>
+
+#include "recorder/recorder.h"
+#include "source/attach.h"
+
+struct tt_profiler {
+	struct tt_recorder *recorder;
+	pid_t pid, caller;
+	pthread_t thread;
+	sem_t started;
+	int stop_fd;
+	struct tt_error *start_error, *run_error;
+};
+
+static struct tt_error *attach_to_self(struct tt_profiler *profiler)
+{
+	struct tt_recorder *recorder = profiler->recorder;
+	recorder->request.pid = gettid();
+	recorder->request.lends_rings = true;
+	TT_TRY(tt_recorder_open_source(recorder, (char *const[]){program_invocation_name, NULL}));
+	recorder->fds.items[0] = (struct pollfd){.fd = profiler->stop_fd, .events = POLLIN};
+	TT_TRY(tt_live_attach(&recorder->live, profiler->pid, &recorder->request));
+	/* The main thread comes first, so that the others share its mappings. */
+	struct tt_tasks *tasks = &recorder->pipeline.tasks;
+	uint32_t pid = (uint32_t)profiler->pid;
+	TT_TRY_ALLOC(tt_tasks_thread(tasks, pid, pid));
+	struct tt_thread *caller = tt_tasks_thread(tasks, pid, (uint32_t)profiler->caller);
+	TT_TRY_ALLOC(caller);
+	return tt_tasks_reread_maps(tasks, caller, 0);
+}
+
+static void *record(void *context)
+{
+	struct tt_profiler *profiler = context;
+	pthread_setname_np(pthread_self(), "ticktally");
+	bool failed = (profiler->start_error = attach_to_self(profiler));
+	sem_post(&profiler->started);
+	if (!failed)
+		profiler->run_error = tt_recorder_run(profiler->recorder);
+	return NULL;
+}
+
+static void free_profiler(struct tt_profiler *profiler)
+{
+	if (!profiler)
+		return;
+	tt_recorder_close(profiler->recorder);
+	tt_closep(&profiler->stop_fd);
+	free(profiler);
+}
+TT_DEFINE_CLEANUP(struct tt_profiler, free_profiler)
+
+/* The program's signals are not for this thread, and its own must not end the program. */
+static int start_thread(struct tt_profiler *profiler)
+{
+	sigset_t all;
+	sigset_t old;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &old);
+	int failure = pthread_create(&profiler->thread, NULL, record, profiler);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return failure;
+}
+
+struct tt_error *tt_profiler_start(const struct tt_record_opts *opts, struct tt_profiler **out)
+{
+	TT_CLEANUP(free_profilerp) struct tt_profiler *profiler = malloc(sizeof(*profiler));
+	TT_TRY_ALLOC(profiler);
+	*profiler = (struct tt_profiler){
+		.pid = getpid(), .caller = gettid(), .stop_fd = eventfd(0, EFD_CLOEXEC)};
+	if (profiler->stop_fd < 0)
+		return tt_error_system(errno, "cannot start the profiler");
+	TT_TRY(tt_recorder_new(opts, &profiler->recorder));
+	sem_init(&profiler->started, 0, 0);
+	int failure = start_thread(profiler);
+	if (failure)
+		return tt_error_system(failure, "cannot start the profiler's thread");
+	TEMP_FAILURE_RETRY(sem_wait(&profiler->started));
+	if (profiler->start_error) {
+		pthread_join(profiler->thread, NULL);
+		return profiler->start_error;
+	}
+	*out = TT_TAKE(profiler);
+	return NULL;
+}
+
+struct tt_error *tt_profiler_stop(struct tt_profiler *profiler)
+{
+	/* A forked child has a copy of the handle, caught in mid-use, and not the thread. */
+	if (!profiler || profiler->pid != getpid())
+		return NULL;
+	eventfd_write(profiler->stop_fd, 1);
+	pthread_join(profiler->thread, NULL);
+	struct tt_error *error = profiler->run_error;
+	free_profiler(profiler);
+	return error;
+}
