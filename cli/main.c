@@ -19,6 +19,8 @@
 	X(export) \
 	X(stat) \
 	X(compare) \
+	X(list) \
+	X(doctor) \
 	X(help)
 /* clang-format on */
 

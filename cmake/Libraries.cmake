@@ -43,7 +43,7 @@ find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
 set(profile_dependencies PkgConfig::PROFILE_LIBS ${IBERTY_LIBRARY} Threads::Threads m)
 
 ticktally_objects(ticktally-profile-objects
-  source object process unwind profile symbol recorder analysis export)
+  source object process unwind profile symbol recorder analysis export doctor)
 target_link_libraries(ticktally-profile-objects PUBLIC ${profile_dependencies})
 target_link_libraries(ticktally-static PUBLIC ticktally-profile-objects)
 ticktally_shared(ticktally-profile)

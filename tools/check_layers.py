@@ -8,7 +8,7 @@ from pathlib import Path
 
 # The order of docs/architecture.md.
 LAYERS = ["base", "arch", "kernel", "event", "count", "self", "source", "object", "profile",
-          "process", "unwind", "symbol", "recorder", "analysis", "export"]
+          "process", "unwind", "symbol", "recorder", "analysis", "export", "doctor"]
 # These hold libticktally's state, so the profile library must go through its public calls.
 PRIVATE_TO_LIBTICKTALLY = ["count", "self"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

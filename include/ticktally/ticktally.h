@@ -4,6 +4,7 @@
 
 #include <ticktally/counters.h>
 #include <ticktally/error.h>
+#include <ticktally/events.h>
 #include <ticktally/overflow.h>
 #include <ticktally/labels.h>
 

@@ -22,6 +22,12 @@ size_t tt_ring_allowance(size_t cpu_count)
 	return per_cpu * TT_KIB * cpu_count + locked_memory_limit();
 }
 
+size_t tt_ring_size_limit(size_t cpu_count)
+{
+	size_t share = tt_ring_allowance(cpu_count) / TT_MAX(cpu_count, 1);
+	return share - TT_MIN(share, (size_t)getpagesize());
+}
+
 bool tt_ring_map(struct tt_ring *ring, int fd, size_t size)
 {
 	size_t page = (size_t)getpagesize();

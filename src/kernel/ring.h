@@ -18,6 +18,8 @@ struct tt_ring {
 
 /* How many bytes of rings this process may map, if no other process of its user has any. */
 size_t tt_ring_allowance(size_t cpu_count);
+/* The most that leaves for the data of each CPU's ring. */
+size_t tt_ring_size_limit(size_t cpu_count);
 /* `size` is a power of two, and at least a page. False with errno, EPERM past the allowance. */
 bool tt_ring_map(struct tt_ring *ring, int fd, size_t size);
 struct tt_error *tt_ring_refusal(int number);

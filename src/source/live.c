@@ -117,8 +117,7 @@ struct tt_error *tt_live_open(struct tt_live *live, const struct tt_live_request
 				 .interval = (uint64_t)((double)TT_SECOND / request->rate)};
 	TT_AUTO_FREE tt_cpu_list cpus = {0};
 	TT_TRY(tt_cpu_list_online(&cpus));
-	size_t share = tt_ring_allowance(cpus.count) / TT_MAX(cpus.count, 1);
-	size_t limit = share - TT_MIN(share, (size_t)getpagesize());
+	size_t limit = tt_ring_size_limit(cpus.count);
 	int failure = EPERM;
 	/* The user's other processes may hold part of the allowance; only trying shows. */
 	while ((failure == EPERM || failure == ENOMEM) &&
