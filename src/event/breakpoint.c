@@ -33,7 +33,7 @@ static uint32_t take_access(char **at)
 	size_t length = strspn(*at + 1, "rwxRWX");
 	uint32_t access = 0;
 	for (size_t i = 1; i <= length; i++) {
-		char letter = (*at)[i] | ' ';
+		int letter = (*at)[i] | ' ';
 		access |= letter == 'r' ? HW_BREAKPOINT_R : 0;
 		access |= letter == 'w' ? HW_BREAKPOINT_W : 0;
 		access |= letter == 'x' ? HW_BREAKPOINT_X : 0;

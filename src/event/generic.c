@@ -149,7 +149,7 @@ static bool find_named(const char *name, struct tt_generic *found)
 static void set_cache(unsigned cache, unsigned operation, unsigned result, struct tt_generic *found)
 {
 	found->type = PERF_TYPE_HW_CACHE;
-	found->config = cache | operation << 8 | result << 16;
+	found->config = cache + operation * 0x100 + result * 0x10000;
 }
 
 static bool find_cache(const char *name, struct tt_generic *found)
