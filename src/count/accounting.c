@@ -25,7 +25,7 @@ static void fail_as_gone(struct tt_source *source, pid_t id)
 				TT_ERR_REFUSED,
 				"%s %d has ended, and the kernel gave its last counts only to its parent",
 				kind, id),
-			"stop counting before it ends, count page-faults:u, or allow perf events in kernel mode with `sudo sysctl kernel.perf_event_paranoid=1`"));
+			"stop counting before it ends, or count it from its start; where perf events work, page-faults:u outlasts it"));
 }
 
 static void fail_as_incomplete(struct tt_source *source)

@@ -157,7 +157,8 @@ static struct tt_error *open_sources(struct tt_counters *counters)
 		TT_TRY(offer(counters, &tt_backend_own_thread, TT_ACCOUNTED));
 	else if (target->is_own || (target->run && target->run->totals_only))
 		TT_TRY(offer(counters, &tt_backend_accounting, in_usage));
-	else if (target->run)
+	/* Even in kernel mode, perf events miss the faults that fill a mapping in advance. */
+	else if (target->scope != TT_SCOPE_CPU)
 		TT_TRY(offer(counters, &tt_backend_accounting, TT_FAULTS));
 	TT_TRY(attach(counters));
 	if (target->scope == TT_SCOPE_CPU || target->is_own)

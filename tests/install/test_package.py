@@ -48,6 +48,15 @@ class Package(Case):
                 self.execute(*language, *STRICT, "consumer/consumer.c", *flags)
                 self.assert_consumer_runs("./a.out", env={"LD_LIBRARY_PATH": str(self.lib)})
 
+    def test_the_examples_build_with_pkg_config_and_count(self):
+        flags = self.pkg_config("--cflags", "--libs", "ticktally")
+        for language, example in zip(LANGUAGES, ("count.c", "count.cpp"), strict=True):
+            with self.subTest(example):
+                shutil.copy(ROOT / "examples" / example, self.dir)
+                self.execute(*language, *STRICT, example, *flags)
+                done = self.execute("./a.out", env={"LD_LIBRARY_PATH": str(self.lib)})
+                self.assertRegex(done.stdout, r"^[1-9]\d* (context switches|page-faults)")
+
     def test_consumers_build_with_cmake(self):
         self.execute("cmake", "-S", "consumer", "-B", "out", f"-DCMAKE_PREFIX_PATH={self.prefix}")
         self.execute("cmake", "--build", "out")
