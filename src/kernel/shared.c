@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
@@ -14,11 +15,21 @@ static void *map(int fd, size_t size)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* Past the limit on file sizes, ftruncate would also raise SIGXFSZ. */
+static int resize(int fd, size_t size)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || size <= limit.rlim_cur)
+		return ftruncate(fd, (off_t)size);
+	errno = EFBIG;
+	return -1;
+}
+
 struct tt_error *tt_shared_create(struct tt_shared *shared, const char *variable, size_t size)
 {
 	*shared = (struct tt_shared){0};
 	TT_AUTO_CLOSE int fd = memfd_create(variable, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (fd < 0 || ftruncate(fd, (off_t)size) < 0 || fcntl(fd, F_ADD_SEALS, SEALS) < 0 ||
+	if (fd < 0 || resize(fd, size) < 0 || fcntl(fd, F_ADD_SEALS, SEALS) < 0 ||
 	    !(shared->memory = map(fd, size)))
 		return tt_error_system(errno, "cannot make memory to share with the command");
 	(void)snprintf(shared->setting, sizeof(shared->setting), "%s=/proc/%d/fd/%d", variable,

@@ -4,10 +4,12 @@
 
 #include "symbol/naming.h"
 
-void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile)
+void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile,
+		       struct tt_labeller *labeller)
 {
-	*pipeline =
-		(struct tt_pipeline){.profile = profile, .tasks = tt_tasks_new(tt_unwinder_forget)};
+	*pipeline = (struct tt_pipeline){.profile = profile,
+					 .labeller = labeller,
+					 .tasks = tt_tasks_new(tt_unwinder_forget)};
 	tt_unwinder_start(&pipeline->unwinder, &pipeline->tasks, profile);
 }
 
@@ -55,7 +57,8 @@ static struct tt_error *encode(struct tt_pipeline *pipeline, struct tt_waiting_s
 		.quality = sample->stack.quality,
 		.kernel = sample->kernel,
 	};
-	TT_TRY_ALLOC(tt_sample_encode(&pipeline->encoder, &entry, NULL, 0));
+	TT_TRY_ALLOC(tt_sample_encode(&pipeline->encoder, &entry, sample->labels.values,
+				      sample->labels.count));
 	return NULL;
 }
 
@@ -72,6 +75,8 @@ static struct tt_error *take_sample(struct tt_pipeline *pipeline, const struct t
 					     .event = record->sample.event,
 					     .cpu = record->sample.cpu,
 					     .kernel = record->sample.kernel};
+	TT_TRY(tt_labeller_find(pipeline->labeller, pipeline->profile, record->tid, record->time,
+				&sample->labels));
 	TT_TRY(tt_unwind(&pipeline->unwinder, thread, record, &sample->stack));
 	if (!pipeline->waiting.count && !sample->stack.depths)
 		return encode(pipeline, sample);
@@ -99,6 +104,12 @@ static struct tt_error *take(void *context, const struct tt_record *record)
 		return take_sample(pipeline, record);
 	case TT_RECORD_NAME:
 		return take_name(pipeline, record);
+	case TT_RECORD_FORK:
+	case TT_RECORD_EXEC:
+	case TT_RECORD_EXIT:
+		TT_TRY_ALLOC(tt_note_reader_forget(&pipeline->labeller->notes, record->tid,
+						   record->time));
+		return tt_tasks_apply(&pipeline->tasks, record);
 	case TT_RECORD_LOST:
 		pipeline->profile->outcome.lost += record->lost;
 		return NULL;

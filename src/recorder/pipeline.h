@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/samples.h"
+#include "recorder/labels.h"
 #include "unwind/unwinder.h"
 
 struct tt_waiting_sample {
@@ -9,10 +10,12 @@ struct tt_waiting_sample {
 	uint32_t thread, event, cpu;
 	bool kernel;
 	struct tt_unwound stack;
+	struct tt_sample_labels labels;
 };
 
 struct tt_pipeline {
 	struct tt_profile *profile;
+	struct tt_labeller *labeller;
 	struct tt_tasks tasks;
 	struct tt_unwinder unwinder;
 	/* A sample behind one whose stack is not settled waits too, to keep the order. */
@@ -20,8 +23,9 @@ struct tt_pipeline {
 	struct tt_sample_encoder encoder;
 };
 
-/* The profile has its events and its origin, and stays the caller's. */
-void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile);
+/* The profile has its events and its origin. It and the labeller stay the caller's. */
+void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile,
+		       struct tt_labeller *labeller);
 void tt_pipeline_free(struct tt_pipeline *pipeline);
 struct tt_sink tt_pipeline_sink(struct tt_pipeline *pipeline);
 /* Moves into the profile the samples that need not wait beyond `now`. UINT64_MAX ends all waiting.

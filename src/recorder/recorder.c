@@ -52,6 +52,7 @@ struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_re
 	opts = &recorder->opts;
 	TT_TRY(tt_plan_sampling(opts, recorder->profile, &recorder->request));
 	TT_TRY(tt_writer_open(opts->output ? opts->output : TT_DEFAULT_PROFILE, &recorder->writer));
+	tt_note_reader_open(&recorder->labeller.notes);
 	*out = TT_TAKE(recorder);
 	return NULL;
 }
@@ -66,7 +67,7 @@ struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *con
 	tt_live_poll_fds(&recorder->live, recorder->fds.items + TT_CHILD_POLL_COUNT);
 	TT_TRY(describe_sampling(recorder, &recorder->request));
 	TT_TRY(tt_origin_describe(recorder->profile, command));
-	tt_pipeline_start(&recorder->pipeline, recorder->profile);
+	tt_pipeline_start(&recorder->pipeline, recorder->profile, &recorder->labeller);
 	return NULL;
 }
 
@@ -80,7 +81,8 @@ struct tt_error *tt_recorder_launch(char *const argv[], const struct tt_record_o
 	TT_CLEANUP(tt_recorder_closep) struct tt_recorder *recorder = NULL;
 	TT_TRY(tt_recorder_new(opts, &recorder));
 	bool stand_in = recorder->opts.flags & TT_RECORD_STAND_IN;
-	TT_TRY(tt_child_fork(&recorder->child, argv, stand_in ? TT_CHILD_STAND_IN : 0, NULL));
+	TT_TRY(tt_child_fork(&recorder->child, argv, stand_in ? TT_CHILD_STAND_IN : 0,
+			     tt_note_reader_setting(&recorder->labeller.notes)));
 	if (stand_in)
 		take_over_process();
 	recorder->request.pid = recorder->child.pid;
@@ -144,7 +146,9 @@ static struct tt_error *sample_until_done(struct tt_recorder *recorder)
 	uint64_t attend_at = 0;
 	uint64_t write_at = 0;
 	while (!is_over(recorder)) {
+		uint64_t drained_until = tt_now();
 		TT_TRY(tt_live_drain(&recorder->live, &sink));
+		TT_TRY_ALLOC(tt_note_reader_release(&recorder->labeller.notes, drained_until));
 		TT_TRY(tt_live_sweep(&recorder->live, &recorder->request));
 		uint64_t now = tt_now();
 		if (now >= stopping_time(recorder))
@@ -203,6 +207,7 @@ static struct tt_error *finish(struct tt_recorder *recorder)
 	outcome->user_time = nanoseconds_of(recorder->child.usage.ru_utime);
 	outcome->system_time = nanoseconds_of(recorder->child.usage.ru_stime);
 	TT_TRY(warn_of_survivors(recorder));
+	TT_TRY(tt_labeller_warn(&recorder->labeller, recorder->profile));
 	/* The samples are safe before naming starts, which can take a while. */
 	TT_TRY(gather(recorder, UINT64_MAX));
 	TT_TRY(tt_writer_append(recorder->writer, recorder->profile));
@@ -249,6 +254,7 @@ void tt_recorder_close(struct tt_recorder *recorder)
 		return;
 	stop_recording(recorder);
 	tt_child_close(&recorder->child);
+	tt_labeller_close(&recorder->labeller);
 	tt_vector_free(&recorder->fds);
 	free(recorder);
 }

@@ -10,6 +10,7 @@ struct tt_recorder {
 	struct tt_record_opts opts;
 	struct tt_live_request request;
 	struct tt_profile *profile;
+	struct tt_labeller labeller;
 	struct tt_pipeline pipeline;
 	struct tt_writer *writer;
 	struct tt_child child; /* Its pid is 0 when a program records itself. */

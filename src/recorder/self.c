@@ -84,6 +84,7 @@ struct tt_error *tt_profiler_start(const struct tt_record_opts *opts, struct tt_
 		pthread_join(profiler->thread, NULL);
 		return profiler->start_error;
 	}
+	tt_labels_send_to(tt_note_reader_path(&profiler->recorder->labeller.notes));
 	*out = TT_TAKE(profiler);
 	return NULL;
 }
@@ -95,6 +96,7 @@ struct tt_error *tt_profiler_stop(struct tt_profiler *profiler)
 		return NULL;
 	eventfd_write(profiler->stop_fd, 1);
 	pthread_join(profiler->thread, NULL);
+	tt_labels_send_to(NULL);
 	struct tt_error *error = profiler->run_error;
 	free_profiler(profiler);
 	return error;

@@ -35,7 +35,7 @@ class PassingThrough(Case):
         self.assertEqual(done.stdout, "[][two words][-o][--][*]")
 
     def test_environment(self):
-        self.assert_same_as_alone((), "env")
+        self.assert_same_as_alone((), "env", "--unset=TICKTALLY_LABELS")
 
     def test_ignored_and_blocked_signals(self):
         for state in ("--default-signal", "--ignore-signal=INT,HUP,TERM,PIPE,CHLD,XFSZ",
