@@ -23,6 +23,7 @@ enum {
 	EVENT,
 	DETAILED,
 	NO_EVENTS,
+	REGIONS,
 	PID,
 	TID,
 	ALL_CPUS,
@@ -45,6 +46,7 @@ static const struct command_option options[] = {
 	[EVENT] = {'e', "event", "EVENTS", "Count these; may be repeated. See `ticktally list`"},
 	[DETAILED] = {'d', "detailed", NULL, "Add cache events; -dd and -ddd add more"},
 	[NO_EVENTS] = {'n', "null", NULL, "Count no events: only times and memory"},
+	[REGIONS] = {0, "regions", NULL, "Also show the regions that COMMAND marks in its code"},
 	[PID] = {'p', "pid", "PIDS", "Count these running processes"},
 	[TID] = {'t', "tid", "TIDS", "Count these running threads"},
 	[ALL_CPUS] = {'a', "all-cpus", NULL, "Count everything on every CPU"},
@@ -71,6 +73,7 @@ struct counting {
 	uint64_t runs; /* 0 for no end. */
 	uint64_t interval, interval_count, timeout;
 	struct tt_stat *stat;
+	struct tt_regions *regions; /* Of the runs that were kept. */
 	struct stat_output output;
 	bool shares_stderr;
 	int write_error;
@@ -174,6 +177,12 @@ static bool read_schedule(const struct arguments *arguments, struct counting *co
 			      "add their length, as in -I 1000");
 	if (counting->runs != 1 && !arguments->operand_count)
 		return refuse("-r needs a command to repeat", "add one, such as `-- sleep 1`");
+	if (!option_given(arguments, REGIONS))
+		return true;
+	if (counting->interval || !counting->runs)
+		return refuse("regions are shown once, at the end",
+			      "leave out -I and -r 0, or --regions");
+	counting->opts.flags |= TT_STAT_REGIONS;
 	return true;
 }
 
@@ -261,6 +270,8 @@ static void print_table(struct counting *counting, const struct tt_stat_table *t
 			stat_print_notes(&errors, table, counting->shares_stderr);
 		(output->json ? stat_print_json : stat_print_separated)(output, table);
 	}
+	if (counting->regions)
+		stat_print_regions(output, table, counting->regions, counting->shares_stderr);
 	output->tables_printed++;
 	if (fflush(output->terminal.stream) != 0 || ferror(output->terminal.stream))
 		counting->write_error = counting->write_error ?: errno;
@@ -321,6 +332,16 @@ static void tell_of_end(const struct counting *counting, int status, uint64_t ru
 			  left_out ? ", which the means leave out" : "");
 }
 
+static struct tt_error *keep_run(struct counting *counting)
+{
+	tt_stat_keep(counting->stat);
+	if (!(counting->opts.flags & TT_STAT_REGIONS))
+		return NULL;
+	tt_regions_free(counting->regions);
+	counting->regions = NULL;
+	return tt_stat_regions(counting->stat, &counting->regions);
+}
+
 static int count_runs(struct counting *counting)
 {
 	bool shows_means = counting->runs && !counting->interval;
@@ -336,12 +357,12 @@ static int count_runs(struct counting *counting)
 		if (!error && !counting->interval)
 			error = shows_means ? tt_stat_read(counting->stat, &table)
 					    : print_reading(counting);
-		if (error)
-			return fail_with(error);
 		/* A run that was cut short would pull down the means of whole ones. */
 		left_out = shows_means && run && (result.wait_status || result.interruption);
-		if (shows_means && !left_out)
-			tt_stat_keep(counting->stat);
+		if (!error && shows_means && !left_out)
+			error = keep_run(counting);
+		if (error)
+			return fail_with(error);
 	} while (++run != counting->runs && !result.wait_status && !result.interruption &&
 		 !interruption && !counting->write_error);
 	if (shows_means)
@@ -388,6 +409,7 @@ static int run_stat(const struct arguments *arguments)
 		     read_schedule(arguments, &counting) && read_format(arguments, &counting);
 	int code = valid ? count(arguments, &counting) : COMMAND_FAILED;
 	tt_stat_close(counting.stat);
+	tt_regions_free(counting.regions);
 	free(counting.events);
 	free(counting.ids);
 	return code;

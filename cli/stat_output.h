@@ -37,3 +37,13 @@ void stat_print_text(const struct stat_output *output, const struct tt_stat_tabl
 /* Why events have no count, each reason once. */
 void stat_print_notes(const struct terminal *terminal, const struct tt_stat_table *table,
 		      bool only_refusals);
+/* `regions` holds the sums of the table's runs. */
+void stat_print_regions(const struct stat_output *output, const struct tt_stat_table *table,
+			const struct tt_regions *regions, bool shares_stderr);
+
+/* Pieces of the three forms. */
+void stat_print_field(FILE *stream, const char *text, const char *separator);
+void stat_print_member(FILE *stream, const char *key, const char *text);
+void stat_print_remark(const struct terminal *terminal, enum style style, const char *label,
+		       const char *text);
+bool stat_is_shown(const struct tt_stat_row *row);

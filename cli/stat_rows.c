@@ -27,7 +27,7 @@ double stat_coverage_percent(const struct tt_stat_row *row)
 }
 
 /* The format has no quoting, so a separator within a name is spelt \xNN, as unsafe bytes are. */
-static void print_field(FILE *stream, const char *text, const char *separator)
+void stat_print_field(FILE *stream, const char *text, const char *separator)
 {
 	size_t separator_length = strlen(separator);
 	for (size_t safe = 0; *text; text++) {
@@ -58,8 +58,8 @@ void stat_print_separated(const struct stat_output *output, const struct tt_stat
 			fprintf(stream, "%s%s", value.absence, separator);
 		else
 			fprintf(stream, "%.*f%s", value.decimals, value.number, separator);
-		print_field(stream, value.unit, separator);
-		print_field(stream, row->name, separator);
+		stat_print_field(stream, value.unit, separator);
+		stat_print_field(stream, row->name, separator);
 		if (output->repeats)
 			fprintf(stream, "%.2f%%%s", stat_spread(row->value, row->error), separator);
 		fprintf(stream, "%.0f%s%.2f%s", row->running, separator, stat_coverage_percent(row),
@@ -70,7 +70,7 @@ void stat_print_separated(const struct stat_output *output, const struct tt_stat
 	}
 }
 
-static void print_member(FILE *stream, const char *key, const char *text)
+void stat_print_member(FILE *stream, const char *key, const char *text)
 {
 	fprintf(stream, ", \"%s\" : ", key);
 	json_string(&(struct json){.stream = stream}, NULL, text);
@@ -92,15 +92,15 @@ void stat_print_json(const struct stat_output *output, const struct tt_stat_tabl
 			fprintf(stream, "\"counter-value\" : \"%s\"", value.absence);
 		else
 			fprintf(stream, "\"counter-value\" : \"%f\"", value.number);
-		print_member(stream, "unit", value.unit);
-		print_member(stream, "event", row->name);
+		stat_print_member(stream, "unit", value.unit);
+		stat_print_member(stream, "event", row->name);
 		if (output->repeats)
 			fprintf(stream, ", \"variance\" : %.2f",
 				stat_spread(row->value, row->error));
 		fprintf(stream,
 			", \"event-runtime\" : %.0f, \"pcnt-running\" : %.2f, \"metric-value\" : %f",
 			row->running, stat_coverage_percent(row), row->metric.value);
-		print_member(stream, "metric-unit", row->metric.unit ?: "");
+		stat_print_member(stream, "metric-unit", row->metric.unit ?: "");
 		fputs("}\n", stream);
 	}
 }

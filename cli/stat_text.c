@@ -21,7 +21,7 @@ struct widths {
 };
 
 /* The notes name what is missing from a default set. */
-static bool is_shown(const struct tt_stat_row *row)
+bool stat_is_shown(const struct tt_stat_row *row)
 {
 	return !row->optional || !row->cause;
 }
@@ -31,7 +31,7 @@ static struct widths measure_columns(const struct tt_stat_table *table)
 	struct widths widths = {UNIT_WIDTH, NAME_WIDTH, 0};
 	for (const struct tt_stat_row *row = table->rows; row < table->rows + table->row_count;
 	     row++) {
-		if (!is_shown(row))
+		if (!stat_is_shown(row))
 			continue;
 		widths.unit = MAX(widths.unit, text_width(row->unit));
 		widths.name = MAX(widths.name, text_width(row->name));
@@ -135,8 +135,8 @@ static void print_totals(FILE *stream, const struct tt_stat_table *table)
 	fputc('\n', stream);
 }
 
-static void print_remark(const struct terminal *terminal, enum style style, const char *label,
-			 const char *text)
+void stat_print_remark(const struct terminal *terminal, enum style style, const char *label,
+		       const char *text)
 {
 	print_styled(terminal, style, label);
 	print_wrapped(terminal, text, strlen(label));
@@ -165,10 +165,10 @@ static void print_failure(const struct terminal *terminal, const struct tt_stat_
 			last = row;
 		}
 	if (fclose(stream) == 0)
-		print_remark(terminal, STYLE_WARM, " note: ", text);
+		stat_print_remark(terminal, STYLE_WARM, " note: ", text);
 	free(text);
 	if (*first->remedy)
-		print_remark(terminal, STYLE_ACCENT, " hint: ", first->remedy);
+		stat_print_remark(terminal, STYLE_ACCENT, " hint: ", first->remedy);
 }
 
 static bool deserves_note(const struct tt_stat_row *row, bool only_refusals)
@@ -193,11 +193,11 @@ void stat_print_notes(const struct terminal *terminal, const struct tt_stat_tabl
 	}
 	if (!shared || only_refusals)
 		return;
-	print_remark(
+	stat_print_remark(
 		terminal, STYLE_WARM, " note: ",
 		"events took turns on the counters, so each count is scaled up from the share of the time that is shown; one that got no turn is <not counted>");
-	print_remark(terminal, STYLE_ACCENT,
-		     " hint: ", "count fewer events at once, or count for longer");
+	stat_print_remark(terminal, STYLE_ACCENT,
+			  " hint: ", "count fewer events at once, or count for longer");
 }
 
 void stat_print_text(const struct stat_output *output, const struct tt_stat_table *table)
@@ -213,7 +213,7 @@ void stat_print_text(const struct stat_output *output, const struct tt_stat_tabl
 			"counts");
 	struct widths widths = measure_columns(table);
 	for (size_t i = 0; i < table->row_count; i++)
-		if (is_shown(&table->rows[i]))
+		if (stat_is_shown(&table->rows[i]))
 			print_row(output, table, &table->rows[i], &widths);
 	if (output->intervals)
 		return;

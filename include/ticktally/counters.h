@@ -91,6 +91,7 @@ enum tt_run_flags {
 struct tt_run_opts {
 	size_t size; /* sizeof(struct tt_run_opts) */
 	uint64_t flags;
+	const char *setting; /* A NAME=VALUE for its environment, or NULL. */
 };
 
 struct tt_run_result {

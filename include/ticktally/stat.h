@@ -4,6 +4,7 @@
 #define TICKTALLY_STAT_H
 
 #include <ticktally/counters.h>
+#include <ticktally/regions.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -23,6 +24,7 @@ enum tt_stat_flags {
 	TT_STAT_EACH_CPU = 2,	 /* A row for each CPU, and not their sum. */
 	TT_STAT_NO_EVENTS = 4,	 /* Only times and memory. */
 	TT_STAT_TOTALS_ONLY = 8, /* As TT_RUN_TOTALS_ONLY. */
+	TT_STAT_REGIONS = 16,	 /* Gather the command's regions too. */
 };
 
 struct tt_stat_opts {
@@ -90,6 +92,8 @@ TT_API struct tt_error *tt_stat_read(struct tt_stat *stat, const struct tt_stat_
 TT_API void tt_stat_keep(struct tt_stat *stat);
 /* The means of the readings that were kept. */
 TT_API const struct tt_stat_table *tt_stat_means(struct tt_stat *stat);
+/* With TT_STAT_REGIONS: the sums of all runs so far, for the caller to free. */
+TT_API struct tt_error *tt_stat_regions(const struct tt_stat *stat, struct tt_regions **out);
 /* Accepts NULL. */
 TT_API void tt_stat_close(struct tt_stat *stat);
 

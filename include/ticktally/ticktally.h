@@ -5,8 +5,9 @@
 #include <ticktally/counters.h>
 #include <ticktally/error.h>
 #include <ticktally/events.h>
-#include <ticktally/overflow.h>
 #include <ticktally/labels.h>
+#include <ticktally/overflow.h>
+#include <ticktally/regions.h>
 
 #ifdef __cplusplus
 extern "C" {

@@ -33,6 +33,7 @@ struct tt_stat {
 	char *const *argv;
 	char *events; /* NULL for none. */
 	struct tt_targets targets;
+	struct tt_collector *collector;
 
 	/* The current run. A command's set belongs to its `run`. */
 	struct tt_run *run;
@@ -88,6 +89,8 @@ static struct tt_error *prepare_run(struct tt_stat *stat)
 				   stat->opts.flags & TT_STAT_STAND_IN ? TT_RUN_STAND_IN : 0};
 	if (stat->opts.flags & TT_STAT_TOTALS_ONLY)
 		opts.flags |= TT_RUN_TOTALS_ONLY;
+	if (stat->collector)
+		opts.setting = tt_collector_setting(stat->collector);
 	if (stat->argv)
 		TT_TRY(tt_run_prepare(stat->argv, counts_command(stat) ? stat->events : NULL, &opts,
 				      &stat->run));
@@ -208,6 +211,11 @@ static struct tt_error *check_options(const struct tt_stat *stat)
 		return tt_errorf(TT_ERR_ARGUMENT, "there is no such target or level of detail");
 	if (counts_command(stat) && !stat->argv)
 		return tt_errorf(TT_ERR_ARGUMENT, "there is no command to count");
+	if (opts->flags & TT_STAT_REGIONS && !counts_command(stat))
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_ARGUMENT,
+				  "regions come only from a command that is counted"),
+			"name the command, and leave out -p, -t, -a and -C");
 	if (opts->flags & TT_STAT_EACH_CPU && opts->target != TT_STAT_CPUS)
 		return tt_error_remedied(
 			tt_errorf(TT_ERR_ARGUMENT, "a row for each CPU needs CPUs to be counted"),
@@ -225,6 +233,8 @@ struct tt_error *tt_stat_open(char *const argv[], const struct tt_stat_opts *opt
 	TT_TRY(check_options(stat));
 	TT_TRY(choose_events(stat));
 	TT_TRY(tt_targets_parse(&stat->targets, stat->opts.target, stat->opts.ids));
+	if (stat->opts.flags & TT_STAT_REGIONS)
+		TT_TRY(tt_collector_open(stat->events, &stat->collector));
 	TT_TRY(prepare_run(stat));
 	TT_TRY(require_an_event(stat));
 	*out = TT_TAKE(stat);
@@ -345,11 +355,20 @@ const struct tt_stat_table *tt_stat_means(struct tt_stat *stat)
 				  });
 }
 
+struct tt_error *tt_stat_regions(const struct tt_stat *stat, struct tt_regions **out)
+{
+	if (!stat->collector)
+		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "regions were not gathered"),
+					 "open with TT_STAT_REGIONS");
+	return tt_collector_fetch(stat->collector, 0, out);
+}
+
 void tt_stat_close(struct tt_stat *stat)
 {
 	if (!stat)
 		return;
 	close_run(stat);
+	tt_collector_close(stat->collector);
 	tt_targets_free(&stat->targets);
 	tt_vector_free(&stat->sets);
 	tt_vector_free(&stat->counts);

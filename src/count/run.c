@@ -36,7 +36,7 @@ struct tt_error *tt_run_prepare(char *const argv[], const char *events,
 	TT_TRY(tt_child_fork(&run->child, argv,
 			     (ours.flags & TT_RUN_STAND_IN ? TT_CHILD_STAND_IN : 0) |
 				     (ours.flags & TT_RUN_SILENT ? TT_CHILD_SILENT : 0),
-			     NULL));
+			     (char *)ours.setting));
 	struct tt_counters_opts scope = {
 		.scope = TT_SCOPE_PROCESS, .id = run->child.pid, .flags = TT_COUNTERS_TOLERANT};
 	TT_TRY(tt_counters_create(&parsed, &scope, &run->ledger, &run->counters));
