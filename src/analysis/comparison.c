@@ -148,7 +148,8 @@ static struct tt_error *start(const struct tt_comparison *comparison, size_t com
 static struct tt_error *run_once(struct tt_comparison *comparison, size_t command)
 {
 	struct tt_comparison_info *info = &comparison->info;
-	struct tt_run_opts opts = {.size = sizeof(opts), .flags = TT_RUN_SILENT | TT_RUN_TOTALS_ONLY};
+	struct tt_run_opts opts = {.size = sizeof(opts),
+				   .flags = TT_RUN_SILENT | TT_RUN_TOTALS_ONLY};
 	if (comparison->opts.flags & TT_COMPARE_STAND_IN)
 		opts.flags |= TT_RUN_STAND_IN;
 	TT_CLEANUP(tt_run_closep) struct tt_run *run = NULL;

@@ -118,7 +118,7 @@ static struct tt_stat_metric metric_of(const struct tt_stat_row *row, const stru
 				       double cpu_time, double elapsed)
 {
 	struct name name = split_name(row->name);
-	if (row->state != TT_COUNT_MEASURED || !elapsed)
+	if (row->state != TT_COUNT_MEASURED || elapsed <= 0)
 		return (struct tt_stat_metric){0};
 	if (is_among(&name, CLOCKS))
 		return (struct tt_stat_metric){"CPUs utilized", row->value / elapsed, 3, false};

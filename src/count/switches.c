@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "count/backend.h"
 #include "kernel/ring.h"
+#include "kernel/thread.h"
 
 #define RING_SIZE (256 * TT_KIB)
 #define SMALLEST_RING (16 * TT_KIB)
@@ -151,11 +152,8 @@ static struct tt_error *watch(struct switches *switches, int fd)
 static struct tt_error *start_drainer(struct switches *switches)
 {
 	TT_TRY(watch(switches, switches->stop));
-	sigset_t all, old;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	int failure = pthread_create(&switches->drainer, NULL, keep_draining, switches);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	int failure = tt_thread_start(&switches->drainer, NULL, keep_draining, switches);
+
 	switches->draining = !failure;
 	return failure ? tt_error_system(failure, "cannot start a thread to count switches") : NULL;
 }

@@ -51,7 +51,8 @@ static void add_to_cache(struct reader *reader, uint64_t address, const char *na
 {
 	uint8_t kind = !name ? NOT_CODE : global ? GLOBAL_CODE : LOCAL_CODE;
 	name = name ? name : "";
-	reader->caching = tt_vector_append(&reader->cache, &address, sizeof(address)) &&
+	const size_t size = sizeof(address);
+	reader->caching = tt_vector_append(&reader->cache, &address, size) &&
 			  tt_vector_push(&reader->cache, kind) &&
 			  tt_vector_append(&reader->cache, name, strlen(name) + 1);
 	if (kind != NOT_CODE)

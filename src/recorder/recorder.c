@@ -80,6 +80,7 @@ struct tt_error *tt_recorder_launch(char *const argv[], const struct tt_record_o
 	 * us. */
 	TT_CLEANUP(tt_recorder_closep) struct tt_recorder *recorder = NULL;
 	TT_TRY(tt_recorder_new(opts, &recorder));
+	TT_TRY_ALLOC(recorder);
 	bool stand_in = recorder->opts.flags & TT_RECORD_STAND_IN;
 	TT_TRY(tt_child_fork(&recorder->child, argv, stand_in ? TT_CHILD_STAND_IN : 0,
 			     tt_note_reader_setting(&recorder->labeller.notes)));

@@ -1,9 +1,9 @@
 /* A program that records itself, on a thread that is the only one not sampled. */
 #include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
 
+#include "kernel/thread.h"
 #include "recorder/recorder.h"
 #include "source/attach.h"
 
@@ -54,18 +54,6 @@ static void free_profiler(struct tt_profiler *profiler)
 }
 TT_DEFINE_CLEANUP(struct tt_profiler, free_profiler)
 
-/* The program's signals are not for this thread, and its own must not end the program. */
-static int start_thread(struct tt_profiler *profiler)
-{
-	sigset_t all;
-	sigset_t old;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &old);
-	int failure = pthread_create(&profiler->thread, NULL, record, profiler);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	return failure;
-}
-
 struct tt_error *tt_profiler_start(const struct tt_record_opts *opts, struct tt_profiler **out)
 {
 	TT_CLEANUP(free_profilerp) struct tt_profiler *profiler = malloc(sizeof(*profiler));
@@ -76,7 +64,7 @@ struct tt_error *tt_profiler_start(const struct tt_record_opts *opts, struct tt_
 		return tt_error_system(errno, "cannot start the profiler");
 	TT_TRY(tt_recorder_new(opts, &profiler->recorder));
 	sem_init(&profiler->started, 0, 0);
-	int failure = start_thread(profiler);
+	int failure = tt_thread_start(&profiler->thread, NULL, record, profiler);
 	if (failure)
 		return tt_error_system(failure, "cannot start the profiler's thread");
 	TEMP_FAILURE_RETRY(sem_wait(&profiler->started));

@@ -2,7 +2,9 @@
 
 /* The stacks must have fitted for this long, and eight times as long after each regret. */
 #define FIRST_CALM (100 * TT_MILLISECOND)
-enum { MOST_REGRETS = 6 };
+enum {
+	MOST_REGRETS = 6
+};
 
 bool tt_gearbox_choose(struct tt_gearbox *gearbox, uint64_t depth, uint64_t now)
 {

@@ -4,7 +4,9 @@
 
 #include "base/util.h"
 
-enum { TT_SMALL_COPY = 16 * 1024 - 512 };
+enum {
+	TT_SMALL_COPY = 16 * 1024 - 512
+};
 
 /* All zeros is the start: the full copy. */
 struct tt_gearbox {

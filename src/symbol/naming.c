@@ -4,10 +4,10 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
+#include "kernel/thread.h"
 #include "symbol/module.h"
 
 #define MOST_THREADS 4
@@ -144,16 +144,9 @@ static size_t start_threads(struct work *work, pthread_t *threads)
 	if (wanted < 2 || pthread_attr_init(&attributes) != 0)
 		return 0;
 	pthread_attr_setstacksize(&attributes, THREAD_STACK);
-	/* The program's signals are for its own threads; faults belong to the thread at fault. */
-	sigset_t blocked, before;
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGBUS);
-	sigdelset(&blocked, SIGSEGV);
-	pthread_sigmask(SIG_BLOCK, &blocked, &before);
 	while (count + 1 < wanted &&
-	       pthread_create(&threads[count], &attributes, run_jobs, work) == 0)
+	       tt_thread_start(&threads[count], &attributes, run_jobs, work) == 0)
 		count++;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	return count;
 }

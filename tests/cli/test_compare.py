@@ -99,7 +99,8 @@ class Running(Case):
         result = json.loads(self.interrupted(12, status=0).stdout)
         self.assertEqual((result["rounds"], result["interrupted"]), (10, True))
         self.assertIn("too few", self.interrupted(3, status=2).stderr)
-        self.assertIn("not checked", self.interrupted(12, "--fail-above", "1000000", status=2).stderr)
+        done = self.interrupted(12, "--fail-above", "1000000", status=2)
+        self.assertIn("not checked", done.stderr)
 
 
 class Verdicts(Case):
