@@ -49,3 +49,6 @@ endforeach()
 add_subdirectory(names)
 add_subdirectory(report)
 add_subdirectory(profiler)
+
+add_executable(labelled programs/labelled.c)
+target_link_libraries(labelled PRIVATE ticktally-static)

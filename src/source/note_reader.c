@@ -1,5 +1,7 @@
 #include "source/note_reader.h"
 
+#include <sys/mman.h>
+
 #include "base/clock.h"
 
 /* Releasing visits every thread, so it is not done at every drain. */
@@ -24,6 +26,12 @@ void tt_note_reader_open(struct tt_note_reader *reader)
 
 void tt_note_reader_close(struct tt_note_reader *reader)
 {
+	/* A process that outlives the recording must not keep the memory, or fill it again. */
+	struct tt_note_buffer *buffer = buffer_of(reader);
+	if (buffer) {
+		madvise(buffer, sizeof(*buffer), MADV_REMOVE);
+		memset(buffer->taken, 0xff, sizeof(buffer->taken));
+	}
 	tt_shared_close(&reader->shared);
 	tt_vector_free(&reader->sheets);
 	tt_vector_free(&reader->fresh);
