@@ -40,6 +40,17 @@ static void fail_as_incomplete(struct tt_source *source)
 			"allow perf_event_open, or count the program from its start"));
 }
 
+static void fail_as_unwaited(struct tt_source *source)
+{
+	tt_source_fail(
+		source, TT_SWITCHES,
+		tt_error_remedied(
+			tt_errorf(
+				TT_ERR_UNSUPPORTED,
+				"the command had children that nobody waited for, and the kernel keeps no account of their switches, user and system time or memory"),
+			"count at intervals (`stat -I`), which follows switches as they happen"));
+}
+
 static struct tt_error *sum_own_process(struct accounting *accounting, struct tt_tally *now,
 					bool *whole)
 {
@@ -106,6 +117,8 @@ static struct tt_error *accounting_read(struct tt_source *source, bool exact_tim
 	if (target->run) {
 		TT_TRY(tt_ledger_update(target->run, source->quantities));
 		now = target->run->total;
+		if (target->run->missed_children)
+			fail_as_unwaited(source);
 	} else if (target->scope == TT_SCOPE_THREAD) {
 		if (!tt_thread_tally(target->id, source->quantities, &now))
 			fail_as_gone(source, target->id);

@@ -98,10 +98,13 @@ void tt_ledger_settle(struct tt_ledger *ledger)
 	tt_ledger_reap_orphans(ledger);
 	struct tt_tally now = ledger->orphans;
 	tt_tally_add_usage(&now, &child->usage);
-	if (ledger->adopts && tt_has_children() &&
-	    !(ledger->failure = tt_family_find(&ledger->family)))
+	bool survivors = ledger->adopts && tt_has_children();
+	if (survivors && !(ledger->failure = tt_family_find(&ledger->family)))
 		tt_family_tally(&ledger->family, TT_SWITCHES, &now, NULL);
 	raise_total(ledger, &now);
+	/* The witness would have seen what survivors did since they were added up. */
+	ledger->missed_children =
+		!survivors && tt_witness_correct(&ledger->witness, &ledger->total);
 	enter_usage(ledger, &child->usage);
 	/* The kernel splits a brief life between the modes anew each time; only the sum holds. */
 	uint64_t both = ledger->user_time + ledger->system_time;
@@ -117,6 +120,7 @@ void tt_ledger_close(struct tt_ledger *ledger)
 {
 	if (ledger->adopts)
 		prctl(PR_SET_CHILD_SUBREAPER, ledger->was_subreaper);
+	tt_witness_close(&ledger->witness);
 	tt_family_free(&ledger->family);
 	tt_error_free(ledger->failure);
 }

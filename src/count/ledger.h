@@ -2,6 +2,7 @@
 #pragma once
 
 #include "count/tasks.h"
+#include "count/witness.h"
 #include "kernel/child.h"
 
 struct tt_ledger {
@@ -15,6 +16,8 @@ struct tt_ledger {
 	struct tt_tally total;
 	bool settled;
 	struct tt_error *failure; /* Why the settled total is not whole. */
+	struct tt_witness witness;
+	bool missed_children; /* The accounts lack some, so their switches are too few. */
 };
 
 /* Before the fork. tt_ledger_close is due whether or not it fails. */

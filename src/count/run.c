@@ -37,6 +37,8 @@ struct tt_error *tt_run_prepare(char *const argv[], const char *events,
 			     (ours.flags & TT_RUN_STAND_IN ? TT_CHILD_STAND_IN : 0) |
 				     (ours.flags & TT_RUN_SILENT ? TT_CHILD_SILENT : 0),
 			     (char *)ours.setting));
+	if (ours.flags & TT_RUN_STAND_IN)
+		tt_witness_open(&run->ledger.witness, run->child.pid);
 	struct tt_counters_opts scope = {
 		.scope = TT_SCOPE_PROCESS, .id = run->child.pid, .flags = TT_COUNTERS_TOLERANT};
 	TT_TRY(tt_counters_create(&parsed, &scope, &run->ledger, &run->counters));
