@@ -94,8 +94,10 @@ static void killed(void)
 {
 	for (int i = 0; i < 20; i++) {
 		pid_t child = fork();
-		while (child == 0)
-			tt_label_set("kind", "blue");
+		MUST(child >= 0);
+		if (child == 0)
+			for (;;)
+				tt_label_set("kind", "blue");
 		usleep(2000);
 		kill(child, i % 2 ? SIGKILL : SIGSTOP);
 		if (i == 18)
@@ -140,7 +142,7 @@ static void limits(void)
 	tt_label_set("", "refused");
 	tt_label_set(NULL, "refused");
 	for (size_t i = 0; i < 99; i++)
-		memcpy(text + 4 * i, "\xf0\x9f\x98\x80", 4);
+		memcpy(text + 4 * i, "\xf0\x9f\x98\x80", 5);
 	tt_label_set("long", text);
 	tt_label_set("empty", "");
 	set_bulk(TT_LABELS_PER_THREAD - 3);
