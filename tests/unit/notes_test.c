@@ -226,6 +226,17 @@ TEST(different_keys_and_values_are_kept_up_to_a_limit)
 	assert_string_equal(labels_at(1, tt_now()), "label:0=v ");
 }
 
+TEST(texts_without_an_end_stop_with_their_entry)
+{
+	struct tt_note_writer writer = {buffer, 1};
+	char text[TT_NOTE_STATE_MAX];
+	memset(text, 'x', sizeof(text));
+	tt_note_write(&writer, 1, text, sizeof(text));
+	tt_note_write(&writer, 2, "k\0first\0k\0again\0j\0open", 22);
+	assert_int_equal(strlen(labels_at(1, 1)), strlen("label:= ") + TT_LABEL_KEY_MAX);
+	assert_string_equal(labels_at(1, 2), "label:k=first label:j=open ");
+}
+
 static void scribble(uint64_t *seed)
 {
 	/* Most of the damage goes where the writers are. */
@@ -314,6 +325,7 @@ int main(void)
 		WITH_BUFFER(a_listener_that_comes_late_hears_what_was_set),
 		WITH_BUFFER(a_call_from_a_handler_follows_the_one_that_it_interrupts),
 		WITH_BUFFER(different_keys_and_values_are_kept_up_to_a_limit),
+		WITH_BUFFER(texts_without_an_end_stop_with_their_entry),
 		WITH_BUFFER(scribbles_cost_only_labels),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
