@@ -52,3 +52,5 @@ add_subdirectory(profiler)
 
 add_executable(labelled programs/labelled.c)
 target_link_libraries(labelled PRIVATE ticktally-static)
+add_executable(marks_regions programs/marks_regions.c)
+target_link_libraries(marks_regions PRIVATE ticktally-static)
