@@ -8,11 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import count, record
+from . import count, record, regions
 from .process import CPUS, Failure
 from .session import Session, workload_names
 
-SUITES = {"record": record.MEASURES, "count": count.MEASURES}
+SUITES = {"record": record.MEASURES, "count": count.MEASURES, "regions": regions.MEASURES}
 
 
 def describe_machine() -> str:

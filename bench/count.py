@@ -29,16 +29,16 @@ USERS = {"same": "root", "nobody": "unprivileged"} if os.geteuid() == 0 else {
 
 
 @functools.cache
-def build_probe(session: Session) -> None:
+def build_probe(session: Session, name: str) -> None:
     libraries = ticktally_path().parent
     session.run("gcc", "-O2", "-D_GNU_SOURCE", f"-I{ROOT / 'include'}",
-                ROOT / "bench/read_probe.c", "-o", "read_probe", f"-L{libraries}",
+                ROOT / f"bench/{name}.c", "-o", name, f"-L{libraries}",
                 f"-Wl,-rpath,{libraries}", "-lticktally", "-lpapi")
 
 
 def read_costs(session: Session, user: str, events: str, *peers: str) -> dict[str, float]:
     """Empty where nothing can count the events."""
-    build_probe(session)
+    build_probe(session, "read_probe")
     outcome = session.run("./read_probe", user, "3" if session.quick else "101", events, OURS,
                           *peers)
     costs = {name: float(cost)

@@ -129,6 +129,8 @@ static void print_region(struct printer *printer, const struct tt_regions *regio
 	} else {
 		print_line(printer, &line);
 	}
+	if (!region->calls)
+		return;
 	line = mean_of(printer, "time", "ns", (double)region->inclusive_time,
 		       (double)region->exclusive_time);
 	print_line(printer, &line);

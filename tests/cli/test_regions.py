@@ -114,5 +114,5 @@ class Regions(Case):
         self.record(self.marks, "+a", "+b", "burn", "-b", "+c", "+lost", "-c", "burn", "+d",
                     "fork", "burn", "-d", "-a")
         rows = self.json("report", "--by", "region")["regions"]
-        self.assertEqual({row["name"] for row in rows if row["self"]["samples"] >= 20},
+        self.assertEqual({row["name"] for row in rows if row["self"] >= 20_000_000},
                          {"a", "a/b", "a/d"})

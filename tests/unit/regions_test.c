@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <ticktally/regions.h>
 
+#include "self/region_book.h"
 #include "unit/unit.h"
 
 enum {
@@ -253,6 +254,32 @@ TEST(an_event_that_cannot_be_counted_says_so)
 	assert_non_null(fetched->events[1].failure);
 }
 
+/* Each pair is inclusive and exclusive. */
+static struct tt_region_count count_when_shared(uint64_t running, uint64_t running_alone)
+{
+	const uint64_t measures[] = {1000, 400, 60,	 running_alone / 10,
+				     1000, 400, running, running_alone};
+	struct tt_book book = {0};
+	assert_ok(tt_book_create(&book, "page-faults", false));
+	struct tt_account *account = tt_book_claim(&book, "job");
+	account->figures[TT_FIGURE_CALLS] = 1;
+	memcpy(account->figures + TT_FIGURE_MEASURES, measures, sizeof(measures));
+	tt_regions_free(TT_TAKE(fetched));
+	assert_ok(tt_book_read(&book, 0, &fetched));
+	tt_book_close(&book);
+	return find("job")->counts[0];
+}
+
+TEST(counts_are_scaled_where_events_took_turns)
+{
+	struct tt_region_count count = count_when_shared(250, 100);
+	assert_int_equal(count.inclusive, 240);
+	assert_int_equal(count.exclusive, 40);
+	assert_true(count.coverage == 0.25);
+	assert_int_equal(count_when_shared(250, 0).exclusive, 96);
+	assert_int_equal(count_when_shared(0, 0).state, TT_COUNT_NOT_COUNTED);
+}
+
 static bool child_starts_afresh(void)
 {
 	struct tt_regions *own;
@@ -306,6 +333,7 @@ int main(void)
 		MEASURED(ended_threads_use_up_nothing),
 		MEASURED(calls_past_a_limit_are_counted),
 		MEASURED(an_event_that_cannot_be_counted_says_so),
+		MEASURED(counts_are_scaled_where_events_took_turns),
 		MEASURED(a_child_inherits_no_totals),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
