@@ -118,6 +118,7 @@ void tt_meter_end(struct tt_meter *meter)
 	const struct tt_mark *marks = meter->marks.items + meter->calls.count * meter->measures;
 	uint64_t *totals = account->figures + TT_FIGURE_MEASURES;
 	for (size_t i = 0, count = meter->measures; i < count; i++, totals += 2) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): every measure was read. */
 		uint64_t whole = excess(readings[i], marks[i].reading);
 		uint64_t own = excess(whole, meter->charged[i] - marks[i].charged);
 		meter->charged[i] += own;
