@@ -20,8 +20,8 @@ static int is(char **word, const char *text)
 static void scribble(void)
 {
 	FILE *book = fopen(getenv("TICKTALLY_REGIONS"), "r+");
-	for (int i = 0; i < 200000; i++)
-		fputc(rand(), book);
+	for (uint32_t i = 0, noise = 1; i < 200000; i++)
+		fputc((int)((noise = noise * 1664525 + 1013904223) >> 24), book);
 	fclose(book);
 }
 

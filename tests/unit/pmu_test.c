@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <ticktally/counters.h>
+#include <ticktally/regions.h>
 
 #include "programs/known_loop.h"
 #include "unit/unit.h"
@@ -96,6 +97,32 @@ static bool reads_through_the_kernel(struct tt_counters *counters)
 }
 
 /* Only the kernel can add up a process's threads and children. */
+static void loop_in_regions(uint64_t length)
+{
+	tt_region_begin("outer");
+	known_loop(length);
+	tt_region_begin("inner");
+	known_loop(2 * length);
+	tt_region_end("inner");
+	tt_region_end("outer");
+}
+
+TEST(regions_split_the_instructions)
+{
+	struct tt_regions *table = NULL;
+	assert_ok(tt_regions_start("instructions:u"));
+	loop_in_regions(turns);
+	tt_regions_stop();
+	assert_ok(tt_regions_fetch(0, &table));
+	assert_int_equal(table->region_count, 2);
+	/* A name's first call also sets up its account. */
+	const uint64_t overhead = 4 * (uint64_t)OVERHEAD;
+	assert_count(table->regions[0].counts->inclusive, 3 * turns, overhead);
+	assert_count(table->regions[0].counts->exclusive, turns, overhead);
+	assert_count(table->regions[1].counts->inclusive, 2 * turns, OVERHEAD);
+	tt_regions_free(table);
+}
+
 TEST(a_loop_is_counted_through_the_kernel)
 {
 	struct tt_counters *counters = start("instructions:u", TT_SCOPE_PROCESS);
@@ -244,6 +271,7 @@ int main(void)
 		return emulated ? 1 : 77;
 	}
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(regions_split_the_instructions),
 		cmocka_unit_test(a_loop_is_counted_through_the_kernel),
 		cmocka_unit_test(a_loop_is_counted_through_a_register),
 		cmocka_unit_test(a_group_is_counted_through_registers),
