@@ -29,7 +29,7 @@ enum tt_overflow_flags {
 struct tt_overflow_opts {
 	size_t size;	   /* sizeof(struct tt_overflow_opts) */
 	uint32_t delivery; /* enum tt_overflow_delivery */
-	int32_t signal;	   /* For TT_DELIVERY_SIGNAL; 0 is SIGIO. */
+	int32_t signal;	   /* For TT_DELIVERY_SIGNAL; 0 is SIGURG. */
 	uint64_t flags;
 };
 
@@ -65,7 +65,7 @@ TT_API enum tt_overflow_delivery tt_overflow_delivery(const struct tt_overflow *
 struct tt_overflow_stats {
 	uint64_t callbacks;
 	uint64_t spurious;  /* Deliveries with no overflow behind them. They call nothing. */
-	uint64_t coalesced; /* Overflows that shared a callback with an earlier one. */
+	uint64_t coalesced; /* Overflows that got no callback of their own. */
 	uint64_t total;	    /* As tt_overflow_count. */
 };
 

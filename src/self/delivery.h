@@ -21,6 +21,7 @@ struct tt_overflow {
 	pid_t thread; /* Whose events are counted. */
 	int fd;	      /* Or -1. */
 	int signal;
+	bool forced; /* The caller chose the delivery. */
 	struct perf_event_attr attr;
 	char name[TT_EVENT_NAME_LIMIT];
 	_Atomic uint64_t period;
@@ -35,8 +36,9 @@ struct tt_overflow {
 	tt_overflow_fn *callback;
 	void *context;
 	_Atomic uint64_t callbacks, coalesced;
-	atomic_uint life;
-	struct tt_overflow_thread *owner;
+	pid_t process;
+	const void *_Atomic owner;
+	atomic_uint life; /* It and `next` outlast a reuse. */
 	struct tt_overflow *_Atomic next;
 };
 
