@@ -37,6 +37,18 @@ class Labels(Case):
                 self.assert_exact("red", "green", "blue", "nothing")
                 self.assertEqual(self.warnings(), [])
 
+    def test_filters(self):
+        self.run_scenario("threads")
+        self.assert_none(self.folded("--label", " Kind = RED"), r";as_(?!red)")
+        both = self.folded("--label", "kind=red", "--label", "kind=green")
+        self.through(both, ";as_red$")
+        self.through(both, ";as_green$")
+        self.assert_none(both, r";as_(?!red|green)")
+        for words, message in (("--by label:size", "labels are: kind"),
+                               ("--label kind=main", "no sampled label:kind matches 'main'"),
+                               ("--label kind", "KEY=VALUE"), ("--by region", "tt_region_begin")):
+            self.assertIn(message, self.ticktally("report", *words.split(), status=2).stderr)
+
     def test_a_fork_keeps_labels_and_an_exec_clears_them(self):
         self.run_scenario("children")
         self.assert_exact("red", "green", "blue", "nothing")

@@ -116,3 +116,9 @@ class Regions(Case):
         rows = self.json("report", "--by", "region")["regions"]
         self.assertEqual({row["name"] for row in rows if row["self"] >= 20_000_000},
                          {"a", "a/b", "a/d"})
+
+    def test_a_filter_keeps_nested_regions(self):
+        self.record(self.marks, "+ab", "burn", "-ab", "+a", "burn", "+b", "burn", "-b", "-a")
+        for name, kept in (("a", {"a", "a/b"}), (" B ", {"a/b"}), ("a/b", {"a/b"}), ("ab", {"ab"})):
+            rows = self.json("report", "--by", "Region", "--region", name)["regions"]
+            self.assertEqual({row["name"] for row in rows}, kept, name)
