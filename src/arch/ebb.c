@@ -127,6 +127,8 @@ __asm__(
 	"	lvx 0, 1, 4\n"
 	"	mtvscr 0\n"
 	"	each_vsr lxvd2x\n"
+	"	ld 3, .Lebbrr(1)\n" /* A child that the handler forked has lost it. */
+	"	mtspr 805, 3\n"
 	"	ld 4, .Llr(1)\n"
 	"	ld 5, .Lctr(1)\n"
 	"	ld 6, .Lxer(1)\n"

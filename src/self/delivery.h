@@ -5,6 +5,7 @@
 
 #include <ticktally/overflow.h>
 
+#include "arch/ebb.h"
 #include "event/event.h"
 
 enum tt_overflow_role {
@@ -65,7 +66,7 @@ struct tt_delivery {
 };
 
 extern const struct tt_delivery tt_delivery_sigtrap, tt_delivery_signal;
-#ifdef __powerpc64__
+#if TT_ARCH_HAS_EBB
 extern const struct tt_delivery tt_delivery_ebb;
 #endif
 

@@ -6,7 +6,7 @@
 
 /* In the order of preference. */
 static const struct tt_delivery *const deliveries[] = {
-#ifdef __powerpc64__
+#if TT_ARCH_HAS_EBB
 	&tt_delivery_ebb,
 #endif
 	&tt_delivery_sigtrap,
