@@ -1,12 +1,12 @@
 #include "compare.h"
 
 #include <ctype.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "failure.h"
+#include "interruption.h"
 #include "progress.h"
 #include "suggest.h"
 #include "values.h"
@@ -39,23 +39,6 @@ static const struct command_option options[] = {
 	[JSON] = {0, "json", NULL, "Print JSON"},
 	[MARKDOWN] = {0, "markdown", NULL, "Print Markdown"},
 };
-
-static volatile sig_atomic_t stop_asked;
-
-static void ask_to_stop(int number)
-{
-	(void)number;
-	stop_asked = 1;
-}
-
-/* During a run the library takes the signals. These are for the gaps between runs. */
-static void catch_signals(void)
-{
-	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-	for (size_t i = 0; i < COUNT(numbers); i++)
-		if (signal(numbers[i], ask_to_stop) == SIG_IGN)
-			signal(numbers[i], SIG_IGN);
-}
 
 struct pace {
 	uint64_t rounds; /* 0 unless the user fixed them. */
@@ -90,7 +73,7 @@ static bool proceed(void *context, const struct tt_comparison *comparison)
 		progress_show(NULL, task, info->elapsed, info->duration);
 	else
 		progress_show(NULL, task, info->rounds, info->rounds_needed);
-	return !stop_asked;
+	return !interruption;
 }
 
 static bool refuse_both(const struct arguments *arguments, size_t one, size_t other)
@@ -207,7 +190,7 @@ static int measure(const struct arguments *arguments, struct tt_comparison *comp
 	    (!find_metric(option_text(arguments, METRIC, "wall"), info, &gate->metric) ||
 	     !gate_can_fail(&info->metrics[gate->metric], rounds)))
 		return COMMAND_FAILED;
-	catch_signals();
+	catch_interruptions(true);
 	struct tt_error *error = tt_comparison_run(comparison);
 	progress_clear();
 	if (error)

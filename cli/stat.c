@@ -12,6 +12,7 @@
 
 #include "exit_code.h"
 #include "failure.h"
+#include "interruption.h"
 #include "quantity.h"
 #include "stat_output.h"
 #include "values.h"
@@ -79,30 +80,6 @@ struct counting {
 	int write_error;
 	size_t failures_explained;
 };
-
-/* While a command runs, the library takes the signals; these are the ones outside that time. */
-static volatile sig_atomic_t interruption;
-
-static void note_interruption(int signal)
-{
-	interruption = signal;
-}
-
-static void catch_interruptions(bool has_command)
-{
-	static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-	for (size_t i = 0; i < COUNT(signals); i++) {
-		struct sigaction action;
-		sigaction(signals[i], NULL, &action);
-		/* A command inherits what is ignored. Without one, `kill -INT` is how a script
-		 * stops a background job, for which the shell ignores it. */
-		if (action.sa_handler != SIG_IGN || (signals[i] == SIGINT && !has_command))
-			sigaction(signals[i],
-				  &(struct sigaction){.sa_handler = note_interruption,
-						      .sa_flags = SA_RESTART},
-				  NULL);
-	}
-}
 
 static bool refuse(const char *cause, const char *remedy)
 {

@@ -1,0 +1,10 @@
+/* Ctrl-C and its like between runs. While a command runs, the library takes the signals. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* The last such signal, or 0. */
+extern volatile sig_atomic_t interruption;
+
+void catch_interruptions(bool has_command);
