@@ -93,8 +93,14 @@ static int open_descriptor(struct tt_slot *slot, const struct tt_event_part *par
 	    (fd >= 0 || (errno != EACCES && errno != EPERM) || attr->exclude_kernel ||
 	     slot->event->modes_given || needs_kernel_mode(slot, part)))
 		return fd;
+	int denial = slot->user_only ? 0 : errno;
 	attr->exclude_kernel = attr->exclude_hv = 1;
 	fd = tt_perf_open(attr, tid, cpu, leader);
+	/* Some PMUs cannot tell the modes apart, so the denial is what stands in the way. */
+	if (fd < 0 && errno == EINVAL && denial && leader < 0 && attr->type >= PERF_TYPE_MAX) {
+		attr->exclude_kernel = attr->exclude_hv = 0;
+		errno = denial;
+	}
 	/* The clocks run on in kernel mode whatever is excluded. */
 	slot->user_only |= fd >= 0 && !(TT_CLOCKS >> slot->quantity & 1);
 	return fd;

@@ -34,6 +34,13 @@ class ListAndDoctor(Case):
         self.assertEqual([e["name"] for e in events if e["opens"]], self.names("hardware"))
         self.assertEqual([e["opens"] for e in events], [not e["cause"] for e in events])
 
+    def test_a_pmu_that_counts_both_modes_asks_for_privileges(self):
+        self.require_perf()
+        events = self.json("list", "--all", "msr/tsc/")["events"]
+        if not events or events[0]["opens"]:
+            self.skipTest("msr/tsc/ is missing, or open to this user")
+        self.assertIn("perf_event_paranoid", events[0]["cause"])
+
     def test_under_seccomp(self):
         deny = (self.program("deny_perf.c"), errno.EPERM)
         listing = self.under(deny, "list")
