@@ -1,10 +1,14 @@
 /* The back end that needs no perf events: what getrusage, wait4 and /proc tell. */
+#include <errno.h>
+
 #include "count/backend.h"
 #include "count/ledger.h"
 
 enum {
 	/* A sum is taken again when a process ends in the middle of it. */
 	ATTEMPTS = 8,
+	/* Witnesses must leave descriptors for the events that were asked for. */
+	MOST_WITNESSES = 64,
 	BY_THREAD = TT_SWITCHES | TT_MIGRATIONS,
 };
 
@@ -13,13 +17,70 @@ struct accounting {
 	struct tt_family family;
 	struct tt_tally tally;
 	struct tt_ended_time ended_at_open;
+	/* They carry another task's faults on from the last read before it went. */
+	TT_VECTOR(struct tt_witness) witnesses;
+	struct tt_tally witnessed; /* Up to the last read. */
 };
 
-static void fail_as_gone(struct tt_source *source, pid_t id)
+static void dismiss_witnesses(struct accounting *accounting)
+{
+	tt_vector_each(witness, &accounting->witnesses)
+		tt_witness_close(witness);
+	tt_vector_free(&accounting->witnesses);
+}
+
+static struct tt_error *call_witnesses(struct accounting *accounting)
+{
+	const struct tt_target *target = accounting->source.target;
+	bool is_process = target->scope == TT_SCOPE_PROCESS;
+	TT_AUTO_FREE tt_pids threads = {0};
+	TT_TRY_ALLOC(is_process || tt_vector_push(&threads, target->id));
+	tt_vector_each(member, &accounting->family.members)
+		TT_TRY(tt_process_threads(member->id, &threads));
+	if (threads.count > MOST_WITNESSES)
+		return NULL;
+	TT_TRY_ALLOC(tt_vector_extend(&accounting->witnesses, threads.count));
+	for (size_t i = 0; i < threads.count; i++)
+		if (!tt_witness_attach(&accounting->witnesses.items[i], threads.items[i],
+				       is_process) &&
+		    errno != ESRCH) {
+			dismiss_witnesses(accounting);
+			break;
+		}
+	return NULL;
+}
+
+static struct tt_tally hear_witnesses(struct accounting *accounting)
+{
+	struct tt_tally seen = {0};
+	bool heard = true;
+	tt_vector_each(witness, &accounting->witnesses)
+		heard &= tt_witness_tally(witness, &seen);
+	if (!heard)
+		dismiss_witnesses(accounting);
+	return seen;
+}
+
+/* The faults of the last read, and those that the witnesses have seen since. */
+static struct tt_error *carry_faults_on(struct accounting *accounting, struct tt_tally seen,
+					struct tt_tally *now)
+{
+	now->minor = accounting->tally.minor + seen.minor - accounting->witnessed.minor;
+	now->major = accounting->tally.major + seen.major - accounting->witnessed.major;
+	bool user_only = false;
+	tt_vector_each(witness, &accounting->witnesses)
+		user_only |= witness->user_only;
+	tt_vector_each(slot, &accounting->source.slots)
+		if (user_only && TT_FAULTS >> (*slot)->quantity & 1)
+			TT_TRY(tt_slot_mark_user_only(*slot));
+	return NULL;
+}
+
+static void fail_as_gone(struct tt_source *source, unsigned quantities, pid_t id)
 {
 	const char *kind = source->target->scope == TT_SCOPE_THREAD ? "thread" : "process";
 	tt_source_fail(
-		source, TT_ACCOUNTED,
+		source, quantities,
 		tt_error_remedied(
 			tt_errorf(
 				TT_ERR_REFUSED,
@@ -103,9 +164,35 @@ static struct tt_error *accounting_open(struct tt_source *source)
 					  "run as that task's user, with /proc mounted"));
 		source->quantities &= ~files[i];
 	}
-	if (target->scope == TT_SCOPE_THREAD)
-		return NULL;
-	return sum_process(accounting, &accounting->tally, &accounting->ended_at_open);
+	if (target->scope == TT_SCOPE_PROCESS)
+		TT_TRY(sum_process(accounting, &accounting->tally, &accounting->ended_at_open));
+	/* Only a tolerant set's reader expects to be told of a change in the event's info. */
+	return target->tolerant && source->quantities & TT_FAULTS ? call_witnesses(accounting)
+								  : NULL;
+}
+
+static struct tt_error *read_other_task(struct accounting *accounting, struct tt_tally *now)
+{
+	struct tt_source *source = &accounting->source;
+	const struct tt_target *target = source->target;
+	pid_t gone;
+	if (target->scope == TT_SCOPE_THREAD) {
+		gone = tt_thread_tally(target->id, source->quantities, now) ? 0 : target->id;
+	} else {
+		struct tt_ended_time ended;
+		TT_TRY(sum_process(accounting, now, &ended));
+		gone = accounting->family.lost;
+		if (!gone && ended.least > accounting->ended_at_open.most)
+			fail_as_incomplete(source);
+	}
+	struct tt_tally seen = hear_witnesses(accounting);
+	unsigned carried = accounting->witnesses.count ? TT_FAULTS : 0;
+	if (gone)
+		fail_as_gone(source, TT_ACCOUNTED & ~carried, gone);
+	if (gone && carried)
+		TT_TRY(carry_faults_on(accounting, seen, now));
+	accounting->witnessed = seen;
+	return NULL;
 }
 
 static struct tt_error *accounting_read(struct tt_source *source, bool exact_times)
@@ -119,16 +206,12 @@ static struct tt_error *accounting_read(struct tt_source *source, bool exact_tim
 		now = target->run->total;
 		if (target->run->missed_children)
 			fail_as_unwaited(source);
-	} else if (target->scope == TT_SCOPE_THREAD) {
-		if (!tt_thread_tally(target->id, source->quantities, &now))
-			fail_as_gone(source, target->id);
-	} else {
-		struct tt_ended_time ended;
-		TT_TRY(sum_process(accounting, &now, &ended));
+	} else if (target->is_own) {
+		TT_TRY(sum_process(accounting, &now, &(struct tt_ended_time){0}));
 		if (accounting->family.lost)
-			fail_as_gone(source, accounting->family.lost);
-		else if (ended.least > accounting->ended_at_open.most)
-			fail_as_incomplete(source);
+			fail_as_gone(source, TT_ACCOUNTED, accounting->family.lost);
+	} else {
+		TT_TRY(read_other_task(accounting, &now));
 	}
 	tt_tally_raise(&accounting->tally, &now, &(struct tt_tally){0});
 	tt_source_publish(source, &accounting->tally);
@@ -137,6 +220,7 @@ static struct tt_error *accounting_read(struct tt_source *source, bool exact_tim
 
 static void accounting_close(struct tt_source *source)
 {
+	dismiss_witnesses((struct accounting *)source);
 	tt_family_free(&((struct accounting *)source)->family);
 }
 

@@ -1,5 +1,7 @@
 #include "count/backend.h"
 
+#include <stdio.h>
+
 struct tt_error *tt_error_copy(const struct tt_error *error)
 {
 	return tt_error_remedied(tt_errorf(tt_error_kind(error), "%s", tt_error_cause(error)), "%s",
@@ -12,4 +14,20 @@ void tt_source_fail(struct tt_source *source, unsigned quantities, struct tt_err
 		if (quantities >> (*slot)->quantity & 1 && !(*slot)->failure)
 			(*slot)->info.failure = (*slot)->failure = tt_error_copy(error);
 	tt_error_free(error);
+}
+
+struct tt_error *tt_slot_mark_user_only(struct tt_slot *slot)
+{
+	if (slot->user_name)
+		return NULL;
+	/* Modifiers follow a PMU's closing slash, or other modifiers, without a colon. */
+	const char *name = slot->event->name;
+	const char *last = name + strlen(name);
+	while (last > name && strchr("pPGHIDSWebh", last[-1]))
+		last--;
+	bool joins = last > name && strchr(":/", last[-1]);
+	char *marked;
+	TT_TRY_ALLOC(asprintf(&marked, "%s%s", name, joins ? "u" : ":u") >= 0);
+	slot->info.name = slot->user_name = marked;
+	return NULL;
 }

@@ -14,6 +14,7 @@ struct tt_target {
 	enum tt_counters_scope scope;
 	int id;	     /* A task or a CPU; never 0 for the caller. */
 	bool is_own; /* It is the thread or process that opened the set. */
+	bool tolerant;
 	struct tt_caller opener;
 	struct tt_ledger *run; /* For a held command, whose exec enables the set. */
 	tt_pids threads;       /* Those that exist at the open; -1 alone for a CPU. */
@@ -31,6 +32,7 @@ struct tt_slot {
 	bool claimed;
 	bool user_only; /* Kernel mode was refused. */
 	struct tt_event *event;
+	char *user_name;	/* The event's name with ":u", once that applies. */
 	struct tt_reading held; /* The count while the set is disabled. */
 	struct tt_counter_info info;
 };
@@ -61,6 +63,8 @@ extern const struct tt_backend tt_backend_perf;	      /* counting perf events */
 extern const struct tt_backend tt_backend_switches;   /* the kernel's records of switches */
 
 struct tt_error *tt_error_copy(const struct tt_error *error);
+/* Adds ":u" to the name in its info. */
+struct tt_error *tt_slot_mark_user_only(struct tt_slot *slot);
 /* Gives a copy of `error`, which it frees, to the slots of these quantities. */
 void tt_source_fail(struct tt_source *source, unsigned quantities, struct tt_error *error);
 

@@ -1,7 +1,6 @@
 /* Opening a set: which back end counts which event. */
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "base/map.h"
 #include "count/ledger.h"
@@ -188,20 +187,9 @@ static struct tt_slot slot_for(struct tt_event *event)
 static struct tt_error *describe(struct tt_slot *slot)
 {
 	struct tt_event *event = slot->event;
-	if (slot->user_only && !slot->failure) {
-		/* Modifiers follow a PMU's closing slash, or other modifiers, without a colon. */
-		const char *last = event->name + strlen(event->name);
-		while (last > event->name && strchr("pPGHIDSWebh", last[-1]))
-			last--;
-		bool joins = last > event->name && strchr(":/", last[-1]);
-		char *name;
-		TT_TRY_ALLOC(asprintf(&name, "%s%s", event->name, joins ? "u" : ":u") >= 0);
-		free(event->name);
-		event->name = name;
-	}
 	slot->info =
 		(struct tt_counter_info){event->name, event->unit, event->scale, slot->failure};
-	return NULL;
+	return slot->user_only && !slot->failure ? tt_slot_mark_user_only(slot) : NULL;
 }
 
 static struct tt_error *check_cpu(int cpu)
@@ -223,6 +211,7 @@ static struct tt_error *choose_target(struct tt_target *target, const struct tt_
 			"use those of <ticktally/counters.h>");
 	target->scope = (enum tt_counters_scope)opts->scope;
 	target->id = opts->id;
+	target->tolerant = opts->flags & TT_COUNTERS_TOLERANT;
 	if (target->scope == TT_SCOPE_CPU)
 		return check_cpu(target->id);
 	bool is_thread = target->scope == TT_SCOPE_THREAD;
@@ -287,8 +276,10 @@ void tt_counters_close(struct tt_counters *counters)
 	if (!counters)
 		return;
 	close_sources(counters, 0);
-	tt_vector_each(slot, &counters->slots)
+	tt_vector_each(slot, &counters->slots) {
 		tt_error_free(slot->failure);
+		free(slot->user_name);
+	}
 	tt_vector_free(&counters->slots);
 	tt_vector_free(&counters->sources);
 	tt_vector_free(&counters->target.threads);

@@ -1,35 +1,57 @@
 #include "count/witness.h"
 
-void tt_witness_open(struct tt_witness *witness, pid_t pid)
+static bool open_events(struct tt_witness *witness, struct perf_event_attr attr, pid_t tid,
+			size_t count)
 {
 	static const uint64_t events[TT_WITNESS_EVENTS] = {PERF_COUNT_SW_PAGE_FAULTS_MIN,
 							   PERF_COUNT_SW_PAGE_FAULTS_MAJ,
 							   PERF_COUNT_SW_TASK_CLOCK};
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE, .disabled = 1, .enable_on_exec = 1, .inherit = 1};
-	while (witness->count < TT_WITNESS_EVENTS) {
+	attr.type = PERF_TYPE_SOFTWARE;
+	while (witness->count < count) {
 		attr.config = events[witness->count];
-		int fd = tt_perf_open(&attr, pid, -1, -1);
+		int fd = tt_perf_open(&attr, tid, -1, -1);
 		if (fd >= 0)
 			witness->fds[witness->count++] = fd;
 		else if (attr.exclude_kernel)
-			return;
+			return false;
 		else
 			attr.exclude_kernel = attr.exclude_hv = 1;
 	}
+	witness->user_only = attr.exclude_kernel;
+	return true;
+}
+
+void tt_witness_open(struct tt_witness *witness, pid_t pid)
+{
+	struct perf_event_attr attr = {.disabled = 1, .enable_on_exec = 1, .inherit = 1};
+	open_events(witness, attr, pid, TT_WITNESS_EVENTS);
+}
+
+bool tt_witness_attach(struct tt_witness *witness, pid_t tid, bool inherit)
+{
+	return open_events(witness, (struct perf_event_attr){.inherit = inherit}, tid,
+			   TT_WITNESS_FAULT_EVENTS);
+}
+
+bool tt_witness_tally(const struct tt_witness *witness, struct tt_tally *seen)
+{
+	uint64_t values[TT_WITNESS_EVENTS] = {0};
+	for (size_t i = 0; i < witness->count; i++)
+		if (read(witness->fds[i], &values[i], sizeof(*values)) < 0)
+			return false;
+	seen->minor += values[0];
+	seen->major += values[1];
+	seen->time += values[2];
+	return true;
 }
 
 bool tt_witness_correct(const struct tt_witness *witness, struct tt_tally *accounts)
 {
-	uint64_t seen[TT_WITNESS_EVENTS];
-	for (size_t i = 0; i < TT_WITNESS_EVENTS; i++)
-		if (i >= witness->count || read(witness->fds[i], &seen[i], sizeof(*seen)) < 0)
-			return false;
-	if (seen[0] <= accounts->minor)
+	struct tt_tally seen = {0};
+	if (witness->count < TT_WITNESS_EVENTS || !tt_witness_tally(witness, &seen) ||
+	    seen.minor <= accounts->minor)
 		return false;
-	accounts->minor = seen[0];
-	accounts->major = TT_MAX(accounts->major, seen[1]);
-	accounts->time = TT_MAX(accounts->time, seen[2]);
+	tt_tally_raise(accounts, &seen, &(struct tt_tally){0});
 	return true;
 }
 

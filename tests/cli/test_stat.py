@@ -167,6 +167,21 @@ class Targets(Stat):
                 counted = sum(float(row["counter-value"]) for row in objects(path.read_text()))
                 self.assertAlmostEqual(counted, switches, delta=60)
 
+    def test_faults_outlast_the_target(self):
+        self.require_perf()
+        for flag in ("-p", "-t"):
+            with self.subTest(flag=flag):
+                target = self.start(self.naps, 1, 1, stdin=subprocess.PIPE)
+                # The command is the timer: it runs from the start of counting until it is told.
+                stat = self.start_stat("-j", "-e", "page-faults", flag, target.pid, "sh", "-c",
+                                       f": >begun{flag}; cat", stdin=subprocess.PIPE)
+                self.wait_until((self.dir / f"begun{flag}").exists, "the counting")
+                self.finish(target)
+                [row] = objects(self.finish(stat).stderr)
+                self.assertRegex(row["event"], "^page-faults(:u)?$")
+                pages = (1 << 20) // os.sysconf("SC_PAGESIZE")
+                self.assertTrue(pages <= float(row["counter-value"]) < pages + 200, row)
+
     def test_a_command_is_only_the_timer(self):
         text = self.stat("-e", "cs", "-p", self.sleeper().pid, self.naps, 500, 0)
         self.assertLess(int(re.search(r"([\d,]+) +cs", text)[1]), 100)
