@@ -8,11 +8,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import count, record, regions
+from . import count, overflow, record, regions
 from .process import CPUS, Failure
 from .session import Session, workload_names
 
-SUITES = {"record": record.MEASURES, "count": count.MEASURES, "regions": regions.MEASURES}
+SUITES = {"record": record.MEASURES, "count": count.MEASURES, "regions": regions.MEASURES,
+          "self": overflow.MEASURES}
 
 
 def describe_machine() -> str:

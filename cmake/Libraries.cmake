@@ -32,6 +32,8 @@ function(ticktally_shared name)
 endfunction()
 
 ticktally_shared(ticktally)
+# Its signal handlers and thread destructors outlast a dlclose.
+target_link_options(ticktally PRIVATE LINKER:-z,nodelete)
 
 if(NOT TICKTALLY_PROFILER)
   return()

@@ -79,7 +79,7 @@ def verdicts(console, count):
     return [Verdict(int(status), output) for _, output, status in found]
 
 
-def boot(programs, jobs, shift=None):
+def boot(programs, jobs, shift=None, timeout=2 * PATIENCE):
     """Runs `jobs` in order, with `programs` (name: path) in /bin. Returns a Verdict for each."""
     machine = MACHINES[os.environ["TICKTALLY_GUEST"]]
     with tempfile.TemporaryDirectory() as root, tempfile.NamedTemporaryFile() as archive:
@@ -92,7 +92,7 @@ def boot(programs, jobs, shift=None):
                    f"console={machine.console} rdinit=/bin/init quiet panic=-1 cryptomgr.notests"]
         try:
             console = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                                     stderr=subprocess.STDOUT, timeout=2 * PATIENCE).stdout
+                                     stderr=subprocess.STDOUT, timeout=timeout).stdout
         except subprocess.TimeoutExpired as expired:
             console = (expired.stdout or b"") + b"\nThe guest hung."
     return verdicts(console.decode(errors="replace").replace("\r\n", "\n"), len(jobs))
