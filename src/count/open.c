@@ -181,6 +181,15 @@ static struct tt_slot slot_for(struct tt_event *event)
 				  event->name),
 			"leave out the modifier; this event needs no privileges");
 	}
+	if (TT_CLOCKS >> slot.quantity & 1 && attr->exclude_user) {
+		slot.claimed = true;
+		slot.failure = tt_error_remedied(
+			tt_errorf(
+				TT_ERR_ARGUMENT,
+				"%s would include user mode, because the clocks run in every mode",
+				event->name),
+			"leave out the modifier; `ticktally stat` shows a command's system time apart");
+	}
 	return slot;
 }
 

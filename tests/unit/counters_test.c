@@ -361,6 +361,7 @@ TEST(what_cannot_be_counted_is_refused)
 {
 	struct tt_counters *set = NULL;
 	assert_fails(tt_counters_open("cs:u", NULL, &set), "always be 0");
+	assert_fails(tt_counters_open("task-clock:k", NULL, &set), "every mode");
 	struct tt_counters_opts opts = {sizeof(opts), TT_SCOPE_PROCESS, INT32_MAX};
 	assert_fails(tt_counters_open("cs", &opts, &set), "no process");
 	opts.scope = TT_SCOPE_CPU;
