@@ -1,6 +1,7 @@
 /* The back end that needs no perf events: what getrusage, wait4 and /proc tell. */
 #include <errno.h>
 
+#include "base/clock.h"
 #include "count/backend.h"
 #include "count/ledger.h"
 
@@ -17,6 +18,8 @@ struct accounting {
 	struct tt_family family;
 	struct tt_tally tally;
 	struct tt_ended_time ended_at_open;
+	uint64_t summed_at; /* When the last sum began. */
+	uint64_t cpu_count;
 	/* They carry another task's faults on from the last read before it went. */
 	TT_VECTOR(struct tt_witness) witnesses;
 	struct tt_tally witnessed; /* Up to the last read. */
@@ -164,6 +167,8 @@ static struct tt_error *accounting_open(struct tt_source *source)
 					  "run as that task's user, with /proc mounted"));
 		source->quantities &= ~files[i];
 	}
+	accounting->summed_at = tt_now();
+	accounting->cpu_count = (uint64_t)sysconf(_SC_NPROCESSORS_CONF);
 	if (target->scope == TT_SCOPE_PROCESS)
 		TT_TRY(sum_process(accounting, &accounting->tally, &accounting->ended_at_open));
 	/* Only a tolerant set's reader expects to be told of a change in the event's info. */
@@ -180,7 +185,13 @@ static struct tt_error *read_other_task(struct accounting *accounting, struct tt
 		gone = tt_thread_tally(target->id, source->quantities, now) ? 0 : target->id;
 	} else {
 		struct tt_ended_time ended;
+		uint64_t began = tt_now();
 		TT_TRY(sum_process(accounting, now, &ended));
+		/* The time of reaped children comes in ticks, which a brief span cannot hold. The
+		 * excess waits for a later read. */
+		uint64_t room = (tt_now() - accounting->summed_at) * accounting->cpu_count;
+		now->time = TT_MIN(now->time, accounting->tally.time + room);
+		accounting->summed_at = began;
 		gone = accounting->family.lost;
 		if (!gone && ended.least > accounting->ended_at_open.most)
 			fail_as_incomplete(source);

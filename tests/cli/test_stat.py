@@ -182,6 +182,12 @@ class Targets(Stat):
                 pages = (1 << 20) // os.sysconf("SC_PAGESIZE")
                 self.assertTrue(pages <= float(row["counter-value"]) < pages + 200, row)
 
+    def test_the_ticks_of_reaped_children_do_not_outrun_the_cpus(self):
+        parent = self.start("sh", "-c", "while :; do sh -c 'env true; env true'; done")
+        for _ in range(20):
+            [row] = objects(self.denied("-j", "-e", "task-clock", "-p", parent.pid, "true").stderr)
+            self.assertLessEqual(row["metric-value"], 2 * os.sysconf("SC_NPROCESSORS_CONF"))
+
     def test_a_command_is_only_the_timer(self):
         text = self.stat("-e", "cs", "-p", self.sleeper().pid, self.naps, 500, 0)
         self.assertLess(int(re.search(r"([\d,]+) +cs", text)[1]), 100)
