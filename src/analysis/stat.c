@@ -298,7 +298,10 @@ struct tt_error *tt_stat_read(struct tt_stat *stat, const struct tt_stat_table *
 	for (size_t i = 0; i < stat->counts.count; i++)
 		stat->earlier.items[i] = stat->counts.items[i];
 	/* The time spans the enabling and the reading, so that no count lies outside it. */
-	double end = fmax((double)tt_stat_elapsed(stat), stat->table.end);
+	/* A command's wall time has a later origin than its intervals, so it cannot end the last.
+	 */
+	double end =
+		(double)(stat->table.end > 0 ? tt_now() - stat->started_at : tt_stat_elapsed(stat));
 	struct tt_stat_table table = {.runs = 1, .end = end, .elapsed = end - stat->table.end};
 	if (stat->result && counts_command(stat)) {
 		table.user_time = (double)stat->result->user_time;

@@ -134,7 +134,7 @@ class Formats(Stat):
         self.assertAlmostEqual(sum(float(row["counter-value"]) for row in rows), int(done.stdout),
                                delta=30)
         times = [row["interval"] for row in rows]
-        self.assertEqual(times, sorted(times))
+        self.assertEqual(times, sorted(set(times)))
 
     def test_repeats_give_the_mean_and_its_error(self):
         self.program("naps.c")
