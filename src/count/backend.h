@@ -62,6 +62,19 @@ extern const struct tt_backend tt_backend_accounting; /* getrusage, wait4 and /p
 extern const struct tt_backend tt_backend_perf;	      /* counting perf events */
 extern const struct tt_backend tt_backend_switches;   /* the kernel's records of switches */
 
+enum {
+	TT_PLAIN_WORDS = 20
+};
+
+/* A descriptor whose read has, from word `first`, a source's counts in order, and they
+ * need no scaling. */
+struct tt_plain_group {
+	int fd;
+	size_t first, size; /* `size` is in bytes, and 0 if there is no such descriptor. */
+};
+
+struct tt_plain_group tt_perf_plain_group(const struct tt_source *source);
+
 struct tt_error *tt_error_copy(const struct tt_error *error);
 /* Adds ":u" to the name in its info. */
 struct tt_error *tt_slot_mark_user_only(struct tt_slot *slot);

@@ -66,7 +66,7 @@ void tt_counters_started(struct tt_counters *counters, uint64_t time)
 {
 	counters->enabled = true;
 	counters->enabled_at = time;
-	if (counters->own_thread)
+	if (counters->own_thread || counters->plain.size)
 		counters->quick_reader = counters->target.opener.token;
 }
 
@@ -136,10 +136,26 @@ __attribute__((noinline)) static struct tt_error *read_values(struct tt_counters
 	return missing ? explain_no_count(missing) : NULL;
 }
 
+/* Every return that follows a system call is mispredicted, so this makes it from near the top. */
+__attribute__((noinline)) static struct tt_error *read_plain(struct tt_counters *counters,
+							     uint64_t values[])
+{
+	uint64_t words[TT_PLAIN_WORDS];
+	struct tt_plain_group plain = counters->plain;
+	if (TT_UNLIKELY(read(plain.fd, words, plain.size) != (ssize_t)plain.size))
+		return read_values(counters, values);
+	for (size_t i = 0, count = counters->slots.count; i < count; i++)
+		values[i] = words[plain.first + i] - counters->slots.items[i].origin.raw;
+	return NULL;
+}
+
 struct tt_error *tt_counters_read(struct tt_counters *counters, uint64_t values[])
 {
-	if (counters->quick_reader != tt_caller_token ||
-	    TT_UNLIKELY(!tt_own_thread_advance(counters->own_thread)))
+	if (counters->quick_reader != tt_caller_token)
+		return read_values(counters, values);
+	if (TT_UNLIKELY(!counters->own_thread))
+		return read_plain(counters, values);
+	if (TT_UNLIKELY(!tt_own_thread_advance(counters->own_thread)))
 		return read_values(counters, values);
 	const struct tt_tally *tally = &counters->own_thread->tally;
 	const struct tt_slot *slots = counters->slots.items;

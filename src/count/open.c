@@ -266,6 +266,9 @@ struct tt_error *tt_counters_create(tt_events *events, const struct tt_counters_
 	    first->slots.count == counters->slots.count && !(first->quantities & TT_FAULTS) &&
 	    ((struct tt_own_thread *)first)->page)
 		counters->own_thread = (struct tt_own_thread *)first;
+	if (first && first->backend == &tt_backend_perf &&
+	    first->slots.count == counters->slots.count)
+		counters->plain = tt_perf_plain_group(first);
 	*out = TT_TAKE(counters);
 	return NULL;
 }

@@ -336,6 +336,20 @@ static struct tt_error *perf_read(struct tt_source *source, bool exact_times)
 	return NULL;
 }
 
+struct tt_plain_group tt_perf_plain_group(const struct tt_source *source)
+{
+	const struct perf_source *perf = (const struct perf_source *)source;
+	if (perf->groups.count != 1 || perf->has_parts ||
+	    perf->software_count != perf->channels.count || perf->words.count > TT_PLAIN_WORDS)
+		return (struct tt_plain_group){0};
+	bool is_lone = perf->groups.items[0].is_lone;
+	return (struct tt_plain_group){
+		.fd = perf->channels.items[0].fd,
+		.first = is_lone ? 0 : HEADER_WORDS,
+		.size = (HEADER_WORDS + (is_lone ? 0 : perf->channels.count)) * sizeof(uint64_t),
+	};
+}
+
 static void perf_close(struct tt_source *source)
 {
 	struct perf_source *perf = (struct perf_source *)source;

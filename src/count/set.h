@@ -4,9 +4,11 @@
 #include "count/own_thread.h"
 
 struct tt_counters {
-	/* The token of the thread that can read the set from `own_thread` alone, or none's. */
+	/* The token of the thread that can read the set from `own_thread` or `plain` alone, or
+	 * none's. */
 	uint64_t quick_reader;
 	struct tt_own_thread *own_thread;
+	struct tt_plain_group plain;
 	TT_VECTOR(struct tt_slot) slots;
 	TT_VECTOR(struct tt_source *) sources;
 	bool enabled;

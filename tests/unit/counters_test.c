@@ -357,6 +357,31 @@ TEST(a_cpu_is_counted_or_refused)
 	assert_int_equal(values[SWITCHES], values[VOLUNTARY] + values[INVOLUNTARY]);
 }
 
+TEST(a_software_group_reads_alike_both_ways)
+{
+	if (!perf_allowed())
+		skip();
+	static const char *const lists[] = {"faults:u", "alignment-faults,minor-faults:u,faults:u"};
+	for (size_t i = 0; i < TT_COUNT(lists); i++) {
+		TT_CLEANUP(tt_counters_closep)
+		struct tt_counters *set = started(lists[i], TT_SCOPE_THREAD, 0);
+		size_t last = tt_counters_size(set) - 1, size = PAGES * (size_t)getpagesize();
+		char *pages = mmap(NULL, 2 * size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		madvise(pages, 2 * size, MADV_NOHUGEPAGE);
+		memset(pages, 1, size);
+		assert_ok(tt_counters_reset(set));
+		memset(pages + size, 1, size);
+		uint64_t values[3];
+		struct tt_count counts[3];
+		assert_ok(tt_counters_read(set, values));
+		assert_ok(tt_counters_read_counts(set, counts));
+		munmap(pages, 2 * size);
+		assert_in_range(values[last], PAGES, 2 * PAGES - 1);
+		for (size_t event = 0; event <= last; event++)
+			assert_in_range(counts[event].value - values[event], 0, 20);
+	}
+}
+
 TEST(what_cannot_be_counted_is_refused)
 {
 	struct tt_counters *set = NULL;
@@ -381,6 +406,7 @@ int main(int argc, __attribute__((unused)) char **argv)
 		cmocka_unit_test(another_process_is_counted_or_says_why_not),
 		cmocka_unit_test(a_run_counts_threads_children_and_orphans),
 		cmocka_unit_test(a_cpu_is_counted_or_refused),
+		cmocka_unit_test(a_software_group_reads_alike_both_ways),
 		cmocka_unit_test(what_cannot_be_counted_is_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
