@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 
 #include "base/clock.h"
+#include "ebb_support.h"
 
 struct way {
 	enum tt_overflow_delivery delivery;
@@ -91,6 +92,7 @@ static void be_willing(const struct way *way, int from_parent, int to_parent)
 	require(wait_for_callbacks(&run, false));
 	require(stats_of(overflow).callbacks >= CHILD_CALLBACKS);
 	tt_overflow_close(overflow);
+	report_kicks();
 	_exit(0);
 }
 
@@ -136,6 +138,7 @@ static void back_to_back(void **state)
 	take_turn(run.way, false);
 	struct tt_overflow_stats stats = stats_of(overflow);
 	tt_overflow_close(overflow);
+	report_kicks();
 	assert_true(arrived);
 	assert_int_equal(run.callbacks, BACK_TO_BACK_CALLBACKS);
 	assert_int_equal(stats.callbacks, BACK_TO_BACK_CALLBACKS);
@@ -186,6 +189,7 @@ static void race(void **state)
 
 	print_message("%ju callbacks, %ju spurious, %ju events\n", (uintmax_t)stats.callbacks,
 		      (uintmax_t)stats.spurious, (uintmax_t)stats.total);
+	report_kicks();
 	assert_true(arrived);
 	assert_int_equal(stats.callbacks, run.wanted);
 	assert_in_range(stats.total, run.wanted * SWEEP_START,
@@ -198,6 +202,10 @@ static void race(void **state)
 	}
 static struct way sigtrap = BY_SIGNAL(TT_DELIVERY_SIGTRAP);
 static struct way directed_signal = BY_SIGNAL(TT_DELIVERY_SIGNAL);
+
+#if TT_ARCH_HAS_EBB
+static struct way ebb = {TT_DELIVERY_EBB, "cycles", "r40002", 100000, 5000, spin, kick_qemu};
+#endif
 
 #define SCENARIO(name, way)                                      \
 	{                                                        \
@@ -216,5 +224,11 @@ int main(int argc, char **argv)
 		SCENARIOS(sigtrap),
 		SCENARIOS(directed_signal),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	int failures = cmocka_run_group_tests(tests, NULL, NULL);
+#if TT_ARCH_HAS_EBB
+	const struct CMUnitTest ebb_tests[] = {SCENARIOS(ebb)};
+	if (has_ebb())
+		failures += cmocka_run_group_tests(ebb_tests, NULL, NULL);
+#endif
+	return failures;
 }
