@@ -1,11 +1,10 @@
-/* overflow_probe WAY ROUNDS: prints, for each round, the nanoseconds that an empty callback adds to
- * a page fault. WAY is "ticktally", "directed signal" or "PAPI_overflow". */
+/* overflow_probe ROUNDS: prints the nanoseconds that an empty callback adds to a page fault, a line
+ * for each way in each round. The ways take turns, so that a drift in speed touches all alike. */
 #include <err.h>
 #include <papi.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <ticktally/overflow.h>
 #include <time.h>
@@ -16,7 +15,6 @@ enum {
 };
 
 static volatile long calls;
-static struct tt_overflow *ours;
 static int papi_set = PAPI_NULL;
 
 static void our_callback(const struct tt_overflow_info *info, void *context)
@@ -31,17 +29,19 @@ static void papi_callback(int set, void *address, long long events, void *contex
 	calls++;
 }
 
-static void open_way(const char *way)
+static struct tt_overflow *open_ours(enum tt_overflow_delivery delivery)
 {
-	if (strcmp(way, "PAPI_overflow") != 0) {
-		struct tt_overflow_opts opts = {.size = sizeof(opts)};
-		opts.delivery = strcmp(way, "ticktally") ? TT_DELIVERY_SIGNAL : TT_DELIVERY_AUTO;
-		struct tt_error *error =
-			tt_overflow_open("page-faults", 1, our_callback, NULL, &opts, &ours);
-		if (error)
-			errx(1, "%s", tt_error_cause(error));
-		return;
-	}
+	struct tt_overflow *ours;
+	struct tt_overflow_opts opts = {.size = sizeof(opts), .delivery = delivery};
+	struct tt_error *error =
+		tt_overflow_open("page-faults", 1, our_callback, NULL, &opts, &ours);
+	if (error)
+		errx(1, "%s", tt_error_cause(error));
+	return ours;
+}
+
+static void open_papi(void)
+{
 	int event;
 	if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT ||
 	    PAPI_create_eventset(&papi_set) ||
@@ -50,7 +50,8 @@ static void open_way(const char *way)
 		errx(1, "PAPI cannot call back on page faults");
 }
 
-static void turn(bool on)
+/* NULL is PAPI. */
+static void turn(struct tt_overflow *ours, bool on)
 {
 	long long count;
 	if (ours ? (on ? tt_overflow_enable(ours) : tt_overflow_disable(ours)) != NULL
@@ -66,32 +67,41 @@ static long long time_faults(void)
 		err(1, "mmap");
 	madvise(pages, size, MADV_NOHUGEPAGE);
 	struct timespec began, ended;
-	clock_gettime(CLOCK_MONOTONIC, &began);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &began);
 	for (size_t offset = 0; offset < size; offset += page)
 		*(volatile char *)(pages + offset) = 1;
-	clock_gettime(CLOCK_MONOTONIC, &ended);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ended);
 	munmap(pages, size);
 	return (ended.tv_sec - began.tv_sec) * 1000000000LL + ended.tv_nsec - began.tv_nsec;
 }
 
+static void time_way(const char *way, struct tt_overflow *ours)
+{
+	long long without = time_faults();
+	calls = 0;
+	turn(ours, true);
+	long long with = time_faults();
+	turn(ours, false);
+	if (calls < FAULTS)
+		errx(1, "%s gave %ld callbacks for %d faults", way, calls, FAULTS);
+	printf("%s\t%f\n", way, (double)(with - without) / FAULTS);
+}
+
 int main(int argc, char **argv)
 {
-	if (argc != 3)
-		errx(1, "usage: overflow_probe WAY ROUNDS");
+	if (argc != 2)
+		errx(1, "usage: overflow_probe ROUNDS");
 	cpu_set_t one = {0};
 	CPU_SET(sched_getcpu(), &one);
 	if (sched_setaffinity(0, sizeof(one), &one))
 		err(1, "cannot stay on one CPU");
-	open_way(argv[1]);
-	for (long rounds = strtol(argv[2], NULL, 10); rounds > 0; rounds--) {
-		long long without = time_faults();
-		calls = 0;
-		turn(true);
-		long long with = time_faults();
-		turn(false);
-		if (calls < FAULTS)
-			errx(1, "%s gave %ld callbacks for %d faults", argv[1], calls, FAULTS);
-		printf("%f\n", (double)(with - without) / FAULTS);
+	struct tt_overflow *usual = open_ours(TT_DELIVERY_AUTO);
+	struct tt_overflow *directed = open_ours(TT_DELIVERY_SIGNAL);
+	open_papi();
+	for (long rounds = strtol(argv[1], NULL, 10); rounds > 0; rounds--) {
+		time_way("ticktally", usual);
+		time_way("directed signal", directed);
+		time_way("PAPI_overflow", NULL);
 	}
 	return 0;
 }

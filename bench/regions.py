@@ -10,15 +10,20 @@ from .table import OURS, Row, Table, Target
 PAPI = "PAPI"
 
 
+def median_costs(output: str) -> dict[str, float]:
+    """From a probe's lines of a kind and one round's cost."""
+    costs = defaultdict(list)
+    for kind, cost in (line.split("\t") for line in output.splitlines() if "\t" in line):
+        costs[kind].append(float(cost))
+    return {kind: median(rounds) for kind, rounds in costs.items()}
+
+
 def pair_costs(session: Session, events: str) -> dict[str, float]:
     build_probe(session, "region_probe")
     theirs = ",".join(f"perf::{event.upper()}" for event in events.split(","))
     outcome = session.run("env", f"PAPI_EVENTS={theirs}", "./region_probe",
                           "3" if session.quick else "101", events)
-    costs = defaultdict(list)
-    for kind, cost in (line.split("\t") for line in outcome.stdout.splitlines() if "\t" in line):
-        costs[kind].append(float(cost))
-    return {kind: median(rounds) for kind, rounds in costs.items()}
+    return median_costs(outcome.stdout)
 
 
 def pair(session: Session) -> Table:
