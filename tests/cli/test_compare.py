@@ -9,7 +9,8 @@ import signal
 from support import Case, ticktally_path
 
 SMALL = "dd if=/dev/zero of=/dev/null count=1 bs=4k"
-LARGE = "dd if=/dev/zero of=/dev/null count=1 bs=8M"
+# More than a sanitized ticktally holds, since a peak starts at the memory of the forking process.
+LARGE = "dd if=/dev/zero of=/dev/null count=1 bs=32M"
 ONCE = ("-r", "1", "--warmup", "0")
 
 
