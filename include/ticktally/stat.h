@@ -20,7 +20,7 @@ enum tt_stat_target {
 };
 
 enum tt_stat_flags {
-	TT_STAT_STAND_IN = 1,	 /* As TT_RUN_STAND_IN. */
+	TT_STAT_STAND_IN = 1,	 /* As TT_RUN_STAND_IN; also raises the limit on open files. */
 	TT_STAT_EACH_CPU = 2,	 /* A row for each CPU, and not their sum. */
 	TT_STAT_NO_EVENTS = 4,	 /* Only times and memory. */
 	TT_STAT_TOTALS_ONLY = 8, /* As TT_RUN_TOTALS_ONLY. */

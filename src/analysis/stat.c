@@ -7,6 +7,7 @@
 #include "analysis/targets.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "kernel/perf.h"
 
 #define DEFAULT_EVENTS \
 	"context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
@@ -40,6 +41,7 @@ struct tt_stat {
 	TT_VECTOR(struct tt_counters *) sets;
 	const struct tt_run_result *result;
 	uint64_t started_at;
+	uint64_t file_limit;			    /* The one to go back to, or 0. */
 	TT_VECTOR(struct tt_count) counts, earlier; /* By set, then by event. */
 
 	size_t event_count, places;
@@ -65,6 +67,9 @@ static void close_run(struct tt_stat *stat)
 			tt_counters_close(*set);
 	stat->sets.count = 0;
 	tt_run_close(TT_TAKE(stat->run));
+	if (stat->file_limit)
+		tt_file_limit_restore(stat->file_limit);
+	stat->file_limit = 0;
 	stat->result = NULL;
 	stat->started_at = 0;
 }
@@ -74,6 +79,9 @@ static struct tt_error *open_targets(struct tt_stat *stat)
 	static const uint32_t scopes[] = {[TT_STAT_PROCESSES] = TT_SCOPE_PROCESS,
 					  [TT_STAT_THREADS] = TT_SCOPE_THREAD,
 					  [TT_STAT_CPUS] = TT_SCOPE_CPU};
+	/* Only between forks, so that every run of the command has the limit that it was given. */
+	if (stat->opts.flags & TT_STAT_STAND_IN && stat->targets.ids.count)
+		stat->file_limit = tt_file_limit_raise();
 	tt_vector_each(id, &stat->targets.ids) {
 		struct tt_counters_opts opts = {sizeof(opts), scopes[stat->opts.target], *id,
 						TT_COUNTERS_TOLERANT};

@@ -67,6 +67,25 @@ static struct tt_error *explain_denial(const struct perf_event_attr *attr, pid_t
 		"look for the denial in `sudo dmesg`");
 }
 
+static uint64_t exchange_file_limit(uint64_t wanted)
+{
+	struct rlimit files = {0};
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE,
+			  &(struct rlimit){(rlim_t)TT_MIN(wanted, files.rlim_max), files.rlim_max});
+	return files.rlim_cur;
+}
+
+uint64_t tt_file_limit_raise(void)
+{
+	return exchange_file_limit(UINT64_MAX);
+}
+
+void tt_file_limit_restore(uint64_t limit)
+{
+	exchange_file_limit(limit);
+}
+
 static struct tt_error *explain_open_files(const char *name)
 {
 	struct rlimit limit = {0};

@@ -17,3 +17,7 @@ struct tt_error *tt_perf_refusal(int number, const struct perf_event_attr *attr,
 int tt_perf_paranoid_level(void);
 /* Whether this process has a capability, such as CAP_IPC_LOCK, where the kernel asks for it. */
 bool tt_has_capability(int capability);
+
+/* Lets the process open as many files as its hard limit allows. Returns the former limit. */
+uint64_t tt_file_limit_raise(void);
+void tt_file_limit_restore(uint64_t limit);

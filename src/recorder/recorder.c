@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "kernel/perf.h"
 #include "kernel/schedule.h"
 #include "recorder/origin.h"
 #include "source/attach.h"
@@ -20,9 +21,7 @@ enum {
 /* After the fork, so that the command keeps the limits and the scheduling that it was given. */
 static void take_over_process(void)
 {
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+	tt_file_limit_raise();
 	tt_schedule_promptly();
 }
 

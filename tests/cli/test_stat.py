@@ -188,6 +188,15 @@ class Targets(Stat):
             [row] = objects(self.denied("-j", "-e", "task-clock", "-p", parent.pid, "true").stderr)
             self.assertLessEqual(row["metric-value"], 2 * os.sysconf("SC_NPROCESSORS_CONF"))
 
+    def test_the_limit_on_files_is_raised_but_not_for_the_command(self):
+        self.require_perf()
+        pids = ",".join(str(self.sleeper().pid) for _ in range(6))
+        done = self.execute("sh", "-c", 'ulimit -Sn 24; exec "$@"', "sh", ticktally_path(), "stat",
+                            "-j", "-r2", "-e", "cs,alignment-faults,emulation-faults,faults:u",
+                            "-p", pids, "sh", "-c", "ulimit -Sn")
+        self.assertEqual(done.stdout.split(), ["24", "24"])
+        self.assertNotIn("<not", done.stderr)
+
     def test_a_command_is_only_the_timer(self):
         text = self.stat("-e", "cs", "-p", self.sleeper().pid, self.naps, 500, 0)
         self.assertLess(int(re.search(r"([\d,]+) +cs", text)[1]), 100)
