@@ -176,10 +176,8 @@ struct tt_overflow *tt_overflow_next(const struct tt_delivery *delivery, struct 
 	return overflow;
 }
 
-bool tt_overflow_deliver(struct tt_overflow *overflow, uintptr_t address, uint64_t overflows)
+void tt_handle_call_back(struct tt_overflow *overflow, uintptr_t address, uint64_t overflows)
 {
-	if (!tt_handle_hold(overflow))
-		return false;
 	if (!overflows) {
 		overflow->spurious++;
 	} else if (!overflow->enabled) {
@@ -193,5 +191,12 @@ bool tt_overflow_deliver(struct tt_overflow *overflow, uintptr_t address, uint64
 		overflow->callback(&info, overflow->context);
 		errno = saved;
 	}
+}
+
+bool tt_overflow_deliver(struct tt_overflow *overflow, uintptr_t address, uint64_t overflows)
+{
+	if (!tt_handle_hold(overflow))
+		return false;
+	tt_handle_call_back(overflow, address, overflows);
 	return tt_handle_drop(overflow);
 }

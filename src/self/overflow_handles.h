@@ -12,6 +12,8 @@ void tt_handle_recycle(struct tt_overflow *overflow);
 
 /* While its thread holds a handle, no other can release it. False if it is not open. */
 bool tt_handle_hold(struct tt_overflow *overflow);
+/* tt_overflow_deliver, for a handle that is held. */
+void tt_handle_call_back(struct tt_overflow *overflow, uintptr_t address, uint64_t overflows);
 /* Whether it is still open. */
 bool tt_handle_drop(struct tt_overflow *overflow);
 

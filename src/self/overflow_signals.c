@@ -28,8 +28,9 @@ static uint64_t new_overflows(struct tt_ring *ring)
 {
 	struct perf_event_header header;
 	uint64_t position = ring->tail, head = ring->tail = tt_ring_head(ring), samples = 0;
-	/* What was overwritten passes for samples; anything else is a rare note of throttling. */
-	if (head - position > ring->size)
+	/* Only a sample is that short. What was overwritten passes for samples too, because the
+	 * only other records are rare notes of throttling. */
+	if (head - position == sizeof(header) || head - position > ring->size)
 		return (head - position) / sizeof(header);
 	for (; position < head; position += TT_MAX(header.size, sizeof(header))) {
 		memcpy(&header, ring->data + (position & (ring->size - 1)), sizeof(header));
@@ -49,7 +50,7 @@ static void serve(const struct tt_delivery *delivery, int signal, struct tt_over
 		uint64_t overflows =
 			each->role == TT_ROLE_CHILD ? each == sender : new_overflows(ring_of(each));
 		if (overflows || each == sender)
-			tt_overflow_deliver(each, address, overflows);
+			tt_handle_call_back(each, address, overflows);
 		tt_handle_drop(each);
 	}
 }
@@ -189,6 +190,9 @@ static struct tt_error *prepare(struct tt_overflow *overflow, int signal,
 	TT_TRY(check_period(overflow, overflow->period));
 	overflow->signal = signal;
 	overflow->attr.sample_period = overflow->period;
+	/* Nobody waits on the ring, and each wake-up costs an interrupt. */
+	overflow->attr.watermark = 1;
+	overflow->attr.wakeup_watermark = UINT32_MAX;
 	overflow->attr.remove_on_exec = linux_is_at_least(5, 13);
 	return tt_chain_install(signal, handler);
 }

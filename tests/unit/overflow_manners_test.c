@@ -190,8 +190,7 @@ CASE(a_new_program_is_not_killed)
 		close(ends[1]);
 		_exit((int)read(ends[0], &(char){0}, 1));
 	}
-	execl("/proc/self/exe", program, "again", NULL);
-	require(!"exec");
+	require(execl("/proc/self/exe", program, "again", NULL) == 0);
 }
 
 static void close_own(const struct tt_overflow_info *info, void *context)
