@@ -29,8 +29,8 @@ bool stat_is_shown(const struct tt_stat_row *row)
 static struct widths measure_columns(const struct tt_stat_table *table)
 {
 	struct widths widths = {UNIT_WIDTH, NAME_WIDTH, 0};
-	for (const struct tt_stat_row *row = table->rows; row < table->rows + table->row_count;
-	     row++) {
+	for (size_t i = 0; i < table->row_count; i++) {
+		const struct tt_stat_row *row = &table->rows[i];
 		if (!stat_is_shown(row))
 			continue;
 		widths.unit = MAX(widths.unit, text_width(row->unit));

@@ -225,6 +225,11 @@ class Targets(Stat):
 
 
 class Endings(Stat):
+    def test_no_events_leaves_times_and_memory(self):
+        text = self.stat("-n", "true")
+        self.assertRegex(text, "(?s)time elapsed.*peak memory")
+        self.assertNotIn("task-clock", text)
+
     def test_exit_codes(self):
         self.assertIn("exited with code 3", self.stat("sh", "-c", "exit 3", status=3))
         text = self.stat("sh", "-c", "ulimit -c 0; kill -SEGV $$", status=139)
