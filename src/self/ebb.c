@@ -330,6 +330,9 @@ static struct tt_error *suits(const struct tt_overflow *overflow)
 			tt_errorf(TT_ERR_UNSUPPORTED, "EBB has no hardware code for %s",
 				  overflow->name),
 			"choose TT_DELIVERY_AUTO, or give a raw code such as r1001e");
+	/* The branch for an overflow inside exec would be taken in the new program. */
+	if (!overflow->forced && !overflow->attr.exclude_kernel)
+		return tt_errorf(TT_ERR_UNSUPPORTED, "EBB is not safe for %s", overflow->name);
 	return NULL;
 }
 

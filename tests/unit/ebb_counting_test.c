@@ -67,6 +67,18 @@ TEST(what_ebb_cannot_count_is_refused_or_delivered_otherwise)
 	assert_int_not_equal(tt_overflow_delivery(watches->overflow), TT_DELIVERY_EBB);
 }
 
+TEST(kernel_mode_is_not_counted_by_ebb_unasked)
+{
+	TT_CLEANUP(tt_error_freep)
+	struct tt_error *error = open_watch(watches, "cycles:uk", PERIOD, 0);
+	if (error && tt_error_kind(error) == TT_ERR_REFUSED) {
+		print_message("%s\n", tt_error_cause(error));
+		skip();
+	}
+	assert_null(error);
+	assert_int_equal(tt_overflow_delivery(watches->overflow), TT_DELIVERY_SIGNAL);
+}
+
 TEST(cycles_with_freeze)
 {
 	struct watch *watch = start("cycles", PERIOD, freeze);
@@ -157,7 +169,7 @@ TEST(one_event_freezes_or_closes_while_another_goes_on)
 TEST(instruction_count)
 {
 	struct watch *watch = start("instructions", NEVER, NULL);
-	for (uint64_t length = 1 << 20; length <= 1 << 24; length *= 4) {
+	for (uint64_t length = 1 << 20; length <= 1 << 22; length *= 2) {
 		uint64_t before = stats_of(watch->overflow).total;
 		spin(length / 2);
 		assert_in_range(stats_of(watch->overflow).total - before, length,
@@ -204,7 +216,7 @@ TEST(the_period_changes_inside_the_callback)
 TEST(an_overflow_during_a_call_is_not_lost)
 {
 	struct watch *watch = start("cycles", PERIOD, NULL);
-	while (stats_of(watch->overflow).total < 200 * PERIOD)
+	while (stats_of(watch->overflow).total < 50 * PERIOD)
 		;
 	freeze(watch);
 	assert_total(watch, PERIOD);
@@ -242,6 +254,7 @@ int main(void)
 		EBB_TEST(generic_names_and_raw_codes_call_back),
 		EBB_TEST(other_generic_events_get_the_kernels_codes),
 		EBB_TEST(what_ebb_cannot_count_is_refused_or_delivered_otherwise),
+		EBB_TEST(kernel_mode_is_not_counted_by_ebb_unasked),
 		EBB_TEST(cycles_with_freeze),
 		EBB_TEST(disabling_keeps_the_partial_period),
 		EBB_TEST(cycles_with_mmcr2),

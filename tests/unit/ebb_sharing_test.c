@@ -232,10 +232,9 @@ TEST(ebb_on_child)
 	close(parents_end);
 }
 
-static bool outlive_the_parents_event(void)
+static void accept_parents_event(void)
 {
 	struct tt_overflow_invitation invitation;
-	uint64_t count;
 	assert_ok(open_watch(watches, "cycles", PERIOD, TT_OVERFLOW_FROM_PARENT));
 	assert_fails(open_watch(&watches[1], "cycles", PERIOD, 0), TT_ERR_LIMIT, "only one");
 	assert_fails(tt_overflow_enable(watches->overflow), TT_ERR_REFUSED, "has not enabled");
@@ -244,6 +243,23 @@ static bool outlive_the_parents_event(void)
 	assert_true(await_turn(childs_end));
 	assert_ok(tt_overflow_enable(watches->overflow));
 	assert_true(await_calls(watches, 20));
+}
+
+static pid_t spawn_with_event(bool (*body)(void))
+{
+	pid_t child = spawn_connected(body);
+	struct tt_overflow_invitation invitation;
+	assert_int_equal(read(parents_end, &invitation, sizeof(invitation)), sizeof(invitation));
+	assert_ok(tt_overflow_open_invited(&invitation, &watches->overflow));
+	assert_ok(tt_overflow_enable(watches->overflow));
+	assert_true(send_turn(parents_end));
+	return child;
+}
+
+static bool outlive_the_parents_event(void)
+{
+	uint64_t count;
+	accept_parents_event();
 	assert_ok(tt_overflow_freeze(watches->overflow));
 	assert_true(send_turn(childs_end) && await_turn(childs_end));
 	assert_fails(tt_overflow_count(watches->overflow, &count), TT_ERR_REFUSED, "the PMU");
@@ -253,15 +269,36 @@ static bool outlive_the_parents_event(void)
 
 TEST(a_willing_child_gets_errors_before_and_after_its_parents_event)
 {
-	pid_t child = spawn_connected(outlive_the_parents_event);
-	struct tt_overflow_invitation invitation;
-	assert_int_equal(read(parents_end, &invitation, sizeof(invitation)), sizeof(invitation));
-	assert_ok(tt_overflow_open_invited(&invitation, &watches->overflow));
-	assert_ok(tt_overflow_enable(watches->overflow));
-	assert_true(send_turn(parents_end) && await_turn(parents_end));
+	pid_t child = spawn_with_event(outlive_the_parents_event);
+	assert_true(await_turn(parents_end));
 	stop(watches);
 	assert_true(send_turn(parents_end));
 	assert_succeeds(child);
+	close(parents_end);
+}
+
+/* QEMU counts kernel mode, and an overflow inside exec would branch in the new program. */
+static bool exec_self(void)
+{
+	assert_ok(tt_overflow_set_period(watches->overflow, NEVER));
+	return execl("/proc/self/exe", "ebb_sharing_test", "after-exec", NULL) == 0;
+}
+
+static bool exec_with_own_event(void)
+{
+	return take_callbacks(watches) && exec_self();
+}
+
+static bool exec_with_parents_event(void)
+{
+	accept_parents_event();
+	return exec_self();
+}
+
+TEST(exec_ends_an_event_whoever_opened_it)
+{
+	assert_succeeds(spawn(exec_with_own_event));
+	assert_succeeds(spawn_with_event(exec_with_parents_event));
 	close(parents_end);
 }
 
@@ -360,8 +397,10 @@ TEST(losing_the_pmu_later_is_an_error)
 	assert_true(await_calls(watch, 3));
 }
 
-int main(void)
+int main(int argc, __attribute__((unused)) char **argv)
 {
+	if (argc > 1) /* From exec_self. */
+		return pmu_is_writable();
 	cpu_set_t one = {0};
 	CPU_SET((size_t)sched_getcpu(), &one);
 	if (sched_setaffinity(0, sizeof(one), &one))
@@ -377,6 +416,7 @@ int main(void)
 		EBB_TEST(multi_ebb_procs),
 		EBB_TEST(ebb_on_child),
 		EBB_TEST(a_willing_child_gets_errors_before_and_after_its_parents_event),
+		EBB_TEST(exec_ends_an_event_whoever_opened_it),
 		EBB_TEST(cpu_event_vs_ebb),
 		EBB_TEST(task_event_vs_ebb),
 		EBB_TEST(ebb_vs_cpu_event),
