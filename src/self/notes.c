@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "self/listener.h"
 #include "self/note_state.h"
+#include "self/regions.h"
 
 enum {
 	DEFERRED_MAX = 32
@@ -234,5 +235,6 @@ void tt_labels_send_to(const char *path)
 	tt_listener_choose(path);
 	if (own)
 		update(own, NULL);
+	tt_regions_tell_recorder();
 	errno = saved;
 }

@@ -1,5 +1,23 @@
 #include "self/region_names.h"
 
+#include <link.h>
+#include <sys/auxv.h>
+
+/* Libraries do not count, because one may have been unloaded and another put in its place. */
+bool tt_region_name_is_constant(const char *name)
+{
+	const ElfW(Phdr) *first = (const void *)getauxval(AT_PHDR);
+	uintptr_t address = (uintptr_t)name;
+	for (size_t i = 0, count = getauxval(AT_PHNUM); i < count; i++) {
+		const ElfW(Phdr) *segment = first + i;
+		if (segment->p_type == PT_PHDR) /* It comes before those that are loaded. */
+			address -= (uintptr_t)first - segment->p_vaddr;
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			return !(segment->p_flags & PF_W);
+	}
+	return false;
+}
+
 uint32_t tt_region_names_intern(struct tt_region_names *names, const char *name)
 {
 	size_t length = tt_region_name_length(name);

@@ -20,6 +20,9 @@ static inline size_t tt_region_name_length(const char *name)
 	return length > TT_REGION_NAME_MAX ? 0 : length;
 }
 
+/* Whether it lies in the executable's read-only memory, as a literal does. It is not read. */
+bool tt_region_name_is_constant(const char *name);
+
 /* TT_NONE if the name is not allowed, or there is no room for it. */
 uint32_t tt_region_names_intern(struct tt_region_names *names, const char *name);
 void tt_region_names_free(struct tt_region_names *names);

@@ -3,9 +3,11 @@
 #include <pthread.h>
 
 #include "count/caller.h"
+#include "self/listener.h"
 #include "self/notes.h"
 #include "self/region_meter.h"
 #include "self/region_stack.h"
+#include "self/regions.h"
 
 enum listener {
 	COLLECTOR,
@@ -31,6 +33,8 @@ static __thread struct {
 	struct thread *thread;
 	size_t unseen; /* Open calls that began while nobody listened. */
 	bool busy;     /* Regions in what we call, such as malloc, are passed over. */
+	/* The outermost open calls' arguments, which may have been freed since. */
+	const char *outermost[8];
 } here __attribute__((tls_model("initial-exec")));
 
 static struct {
@@ -134,6 +138,7 @@ static void enter_child(void)
 
 static void prepare_process(void)
 {
+	(void)tt_listener();  /* Until it has been looked for, a recorder seems to listen. */
 	tt_caller_identify(); /* So that counter sets learn of a fork before we close them. */
 	pthread_atfork(lock, unlock, enter_child);
 	lock();
@@ -150,6 +155,26 @@ static void prepare(void)
 	here.busy = false;
 }
 
+static inline void remember(size_t depth, const char *text)
+{
+	if (depth < TT_COUNT(here.outermost))
+		here.outermost[depth] = text;
+}
+
+/* Names the unseen calls, from the innermost out, as far as their texts cannot have changed. */
+static void recall_unseen(struct tt_region_stack *stack)
+{
+	size_t end = here.unseen;
+	if (end > TT_COUNT(here.outermost) || !tt_vector_reserve(&stack->frames, end))
+		return;
+	while (here.unseen && tt_region_name_is_constant(here.outermost[here.unseen - 1]) &&
+	       tt_region_number(stack, here.outermost[here.unseen - 1]) != TT_NONE)
+		here.unseen--;
+	for (size_t i = here.unseen; i < end; i++)
+		stack->frames.items[stack->frames.count++].name =
+			tt_region_number(stack, here.outermost[i]);
+}
+
 __attribute__((cold, noinline)) static struct thread *catch_up(void)
 {
 	prepare();
@@ -158,7 +183,9 @@ __attribute__((cold, noinline)) static struct thread *catch_up(void)
 		return NULL;
 	}
 	lock();
-	struct thread *thread = here.thread = here.thread ?: calloc(1, sizeof(*thread));
+	if (!here.thread && (here.thread = calloc(1, sizeof(*here.thread))))
+		recall_unseen(&here.thread->stack);
+	struct thread *thread = here.thread;
 	if (thread) {
 		if (TT_LOAD(process.has_key))
 			pthread_setspecific(process.exit_key, thread);
@@ -209,7 +236,7 @@ static inline bool make_room(struct thread *thread)
 	return tt_vector_reserve(&thread->stack.frames, depth);
 }
 
-static inline void begin_call(struct thread *thread, uint32_t name)
+static inline void begin_call(struct thread *thread, uint32_t name, const char *text)
 {
 	struct tt_region_stack *stack = &thread->stack;
 	if (TT_UNLIKELY(!make_room(thread))) {
@@ -218,6 +245,7 @@ static inline void begin_call(struct thread *thread, uint32_t name)
 		return;
 	}
 	ensure_accounts(thread, name);
+	remember(here.unseen + stack->frames.count, text);
 	stack->frames.items[stack->frames.count++].name = name;
 	tell_recorder(stack);
 	each_meter(meter, thread)
@@ -258,10 +286,10 @@ static inline void end_call(struct thread *thread, uint32_t name)
 	tell_recorder(stack);
 }
 
-static inline void pass_unseen(bool begins)
+static inline void pass_unseen(const char *text, bool begins)
 {
 	if (begins)
-		here.unseen++;
+		remember(here.unseen++, text);
 	else if (here.unseen)
 		here.unseen--;
 }
@@ -278,11 +306,11 @@ __attribute__((noinline)) static void pass_heard(const char *text, bool begins)
 	here.busy = true;
 	uint32_t name = thread ? tt_region_number(&thread->stack, text) : TT_NONE;
 	if (TT_LIKELY(name != TT_NONE) && begins)
-		begin_call(thread, name);
+		begin_call(thread, name, text);
 	else if (TT_LIKELY(name != TT_NONE))
 		end_call(thread, name);
 	else if (!thread)
-		pass_unseen(begins);
+		pass_unseen(text, begins);
 	else if (begins)
 		omit(thread,
 		     tt_region_name_length(text) ? TT_OMITTED_NO_ROOM : TT_OMITTED_BAD_NAME);
@@ -295,7 +323,7 @@ static inline void pass(const char *name, bool begins)
 	if (TT_UNLIKELY(here.thread || anybody_listens()))
 		pass_heard(name, begins);
 	else
-		pass_unseen(begins);
+		pass_unseen(name, begins);
 }
 
 void tt_region_begin(const char *name)
@@ -306,6 +334,15 @@ void tt_region_begin(const char *name)
 void tt_region_end(const char *name)
 {
 	pass(name, false);
+}
+
+void tt_regions_tell_recorder(void)
+{
+	if (here.busy || (!here.thread && !here.unseen))
+		return;
+	struct thread *thread = catch_up();
+	if (thread)
+		tell_recorder(&thread->stack);
 }
 
 struct tt_error *tt_regions_start(const char *events)

@@ -73,6 +73,15 @@ class Labels(Case):
         self.execute(self.labelled, "itself")
         self.assert_exact("red", "green", "blue", "nothing")
 
+    def test_regions_that_are_open_when_a_program_starts_to_record_itself(self):
+        self.require_perf()
+        for scenario, paths in (("open-regions", ("main/load", "main/load/step", "main")),
+                                ("changed-name", ("load", "load/step", NONE))):
+            self.execute(self.labelled, scenario)
+            for function, path in zip(("as_red", "as_green", "as_blue"), paths):
+                report = self.json("report", "--by", "region", "--function", function)
+                self.assertEqual([row["name"] for row in report["regions"]], [path], scenario)
+
     def test_limits(self):
         self.run_scenario("limits")
         self.assert_exact("red")

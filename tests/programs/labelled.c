@@ -16,6 +16,7 @@
 
 #include <ticktally/labels.h>
 #include <ticktally/record.h>
+#include <ticktally/regions.h>
 
 #include "burn.h"
 
@@ -212,14 +213,56 @@ static void itself(void)
 	}
 }
 
+/* The second recording replaces the first, after a spell with nothing listening. */
+static void record_within_regions(void)
+{
+	struct tt_profiler *profiler;
+	MUST(!tt_profiler_start(NULL, &profiler));
+	tt_region_begin("load");
+	MUST(!tt_profiler_stop(profiler));
+	tt_region_begin("over");
+	tt_region_end("over");
+	MUST(!tt_profiler_start(NULL, &profiler));
+	HOLD(as_red)
+	tt_region_begin("step");
+	HOLD(as_green)
+	tt_region_end("step");
+	tt_region_end("load");
+	HOLD(as_blue)
+	tt_region_end("main");
+	MUST(!tt_profiler_stop(profiler));
+}
+
+static void open_regions(void)
+{
+	tt_region_begin("main");
+	record_within_regions();
+}
+
+static void changed_name(void)
+{
+	static char name[] = "main";
+	tt_region_begin(name);
+	name[0] = 'r';
+	record_within_regions();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} scenarios[] = {{"threads", threads}, {"children", children}, {"after-exec", after_exec},
-			 {"killed", killed},   {"flood", flood},       {"limits", limits},
-			 {"signals", signals}, {"confined", confined}, {"itself", itself}};
+	} scenarios[] = {{"threads", threads},
+			 {"children", children},
+			 {"after-exec", after_exec},
+			 {"killed", killed},
+			 {"flood", flood},
+			 {"limits", limits},
+			 {"signals", signals},
+			 {"confined", confined},
+			 {"itself", itself},
+			 {"open-regions", open_regions},
+			 {"changed-name", changed_name}};
 	for (size_t i = 0; argc == 2 && i < sizeof(scenarios) / sizeof(*scenarios); i++) {
 		if (strcmp(argv[1], scenarios[i].name) == 0) {
 			scenarios[i].run();
