@@ -39,9 +39,11 @@ struct tt_note_sheet {
 };
 
 enum tt_note_loss {
-	TT_NOTE_DROPPED, /* There was no room. */
-	TT_NOTE_REFUSED, /* Past a limit. */
-	TT_NOTE_FOREIGN, /* From a thread whose ID or clock is not the recorder's. */
+	TT_NOTE_DROPPED,    /* There was no room. */
+	TT_NOTE_REFUSED,    /* Past a limit. */
+	TT_NOTE_FOREIGN,    /* From a thread whose ID or clock is not the recorder's. */
+	TT_NOTE_UNBALANCED, /* An end of a region that was not the innermost. */
+	TT_NOTE_OMITTED,    /* A region that is in no path. */
 	TT_NOTE_LOSS_COUNT
 };
 

@@ -101,10 +101,16 @@ struct tt_error *tt_labeller_warn(const struct tt_labeller *labeller, struct tt_
 			TT_LABEL_KEY_MAX) " bytes, and each thread at most " SPELLED(TT_LABELS_PER_THREAD) " labels",
 		[TT_NOTE_FOREIGN] =
 			"made in another PID or time namespace, and not recorded; run the recorder in that namespace",
+		[TT_NOTE_UNBALANCED] =
+			"unbalanced, so samples may be in the wrong region; `ticktally stat --regions` names them",
+		[TT_NOTE_OMITTED] =
+			"badly named or too deep, and left off the samples; `ticktally stat --regions` says which",
 	};
+	static const char *const nouns[TT_NOTE_LOSS_COUNT] = {
+		[TT_NOTE_UNBALANCED] = "region end", [TT_NOTE_OMITTED] = "region"};
 	for (enum tt_note_loss loss = 0; loss < TT_NOTE_LOSS_COUNT; loss++)
 		TT_TRY_ALLOC(warn_of(profile, tt_note_reader_losses(&labeller->notes, loss),
-				     "label change", fates[loss]));
+				     nouns[loss] ?: "label change", fates[loss]));
 	TT_TRY_ALLOC(warn_of(
 		profile, labeller->left_out, "label",
 		"left off samples, as the recording was full of different keys or values; use fewer"));

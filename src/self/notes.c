@@ -39,7 +39,7 @@ static bool has_exit_key;
 
 static const struct tt_note_change no_region = {.key = ""};
 
-static void count_loss(enum tt_note_loss loss)
+void tt_notes_count_loss(enum tt_note_loss loss)
 {
 	struct tt_note_buffer *buffer = tt_listener();
 	if (buffer)
@@ -67,7 +67,7 @@ static void apply(struct thread_notes *notes, const struct tt_note_change *chang
 	if (TT_UNLIKELY(buffer != notes->writer.buffer || notes->forked))
 		turn_to(notes, buffer);
 	if (change && !tt_note_state_apply(&notes->state, change))
-		count_loss(TT_NOTE_REFUSED);
+		tt_notes_count_loss(TT_NOTE_REFUSED);
 	if (!buffer || (!notes->state.size && !notes->writer.sheet))
 		return;
 	if (TT_UNLIKELY(notes->foreign))
@@ -80,7 +80,7 @@ static void defer(struct thread_notes *notes, const struct tt_note_change *chang
 {
 	size_t index = __atomic_fetch_add(&notes->deferred_count, 1, __ATOMIC_RELAXED);
 	if (index >= DEFERRED_MAX) {
-		count_loss(TT_NOTE_DROPPED);
+		tt_notes_count_loss(TT_NOTE_DROPPED);
 		return;
 	}
 	struct deferred *slot = &notes->deferred[index];
@@ -198,7 +198,7 @@ static void note(const struct tt_note_change *change)
 	if (notes)
 		update(notes, change);
 	else
-		count_loss(TT_NOTE_DROPPED);
+		tt_notes_count_loss(TT_NOTE_DROPPED);
 }
 
 static size_t kept_length(const char *value, size_t available, size_t limit)
@@ -214,7 +214,7 @@ void tt_label_set(const char *key, const char *value)
 		note(&(struct tt_note_change){key, value, key_length,
 					      kept_length(value, SIZE_MAX, TT_LABEL_VALUE_MAX)});
 	else
-		count_loss(TT_NOTE_REFUSED);
+		tt_notes_count_loss(TT_NOTE_REFUSED);
 	errno = saved;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/util.h"
+#include "kernel/note_buffer.h"
 
 extern bool tt_notes_listener_possible __attribute__((visibility("hidden")));
 
@@ -16,3 +17,5 @@ static inline bool tt_notes_wanted(void)
  * clears it, and a path of over 1023 bytes is cut. It is forgotten when the listener changes, so
  * calls may be left out while none is wanted. Keeps errno. */
 void tt_notes_set_region(const char *path, size_t length);
+/* For the recording's warnings, if there is a recorder. */
+void tt_notes_count_loss(enum tt_note_loss loss);

@@ -215,6 +215,7 @@ static inline void ensure_accounts(struct thread *thread, uint32_t name)
 
 __attribute__((cold)) static void omit(struct thread *thread, enum tt_omission why)
 {
+	tt_notes_count_loss(TT_NOTE_OMITTED);
 	each_meter(meter, thread)
 		tt_book_omit(meter->book, why);
 }
@@ -256,6 +257,7 @@ static inline void begin_call(struct thread *thread, uint32_t name, const char *
 __attribute__((cold, noinline)) static void mend_stack(struct thread *thread, uint32_t name,
 						       size_t depth)
 {
+	tt_notes_count_loss(TT_NOTE_UNBALANCED);
 	ensure_accounts(thread, name);
 	each_meter(meter, thread)
 		tt_meter_unbalanced(meter, name);

@@ -117,6 +117,14 @@ class Regions(Case):
         self.assertEqual({row["name"] for row in rows if row["self"] >= 20_000_000},
                          {"a", "a/b", "a/d"})
 
+    def test_a_recording_warns_of_faults(self):
+        for words, expected in ((("+a", "+b", "-b", "-a"), []),
+                                (("+a", "+b", "-a", "-c"), ["2 region ends were unbalanced"]),
+                                (("+", "-"), ["1 region was badly named or too deep"])):
+            self.record(self.marks, *words)
+            self.assertEqual([note.split(",")[0] for note in self.info()["warnings"]
+                              if "region" in note], expected)
+
     def test_a_filter_keeps_nested_regions(self):
         self.record(self.marks, "+ab", "burn", "-ab", "+a", "burn", "+b", "burn", "-b", "-a")
         for name, kept in (("a", {"a", "a/b"}), (" B ", {"a/b"}), ("a/b", {"a/b"}), ("ab", {"ab"})):
