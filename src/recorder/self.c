@@ -1,6 +1,7 @@
 /* A program that records itself, on a thread that is the only one not sampled. */
 #include <errno.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 
 #include "kernel/thread.h"
@@ -15,6 +16,10 @@ struct tt_profiler {
 	int stop_fd;
 	struct tt_error *start_error, *run_error;
 };
+
+/* The process that is recording itself, which after a fork is the parent. Labels go to one buffer,
+ * so a second profiler would leave the first with stale ones. */
+static _Atomic pid_t recording;
 
 static struct tt_error *attach_to_self(struct tt_profiler *profiler)
 {
@@ -54,7 +59,7 @@ static void free_profiler(struct tt_profiler *profiler)
 }
 TT_DEFINE_CLEANUP(struct tt_profiler, free_profiler)
 
-struct tt_error *tt_profiler_start(const struct tt_record_opts *opts, struct tt_profiler **out)
+static struct tt_error *start(const struct tt_record_opts *opts, struct tt_profiler **out)
 {
 	TT_CLEANUP(free_profilerp) struct tt_profiler *profiler = malloc(sizeof(*profiler));
 	TT_TRY_ALLOC(profiler);
@@ -77,6 +82,18 @@ struct tt_error *tt_profiler_start(const struct tt_record_opts *opts, struct tt_
 	return NULL;
 }
 
+struct tt_error *tt_profiler_start(const struct tt_record_opts *opts, struct tt_profiler **out)
+{
+	if (atomic_exchange(&recording, getpid()) == getpid())
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_ARGUMENT, "this process is already recording itself"),
+			"call tt_profiler_stop first");
+	struct tt_error *error = start(opts, out);
+	if (error)
+		recording = 0;
+	return error;
+}
+
 struct tt_error *tt_profiler_stop(struct tt_profiler *profiler)
 {
 	/* A forked child has a copy of the handle, caught in mid-use, and not the thread. */
@@ -87,5 +104,6 @@ struct tt_error *tt_profiler_stop(struct tt_profiler *profiler)
 	tt_labels_send_to(NULL);
 	struct tt_error *error = profiler->run_error;
 	free_profiler(profiler);
+	recording = 0;
 	return error;
 }

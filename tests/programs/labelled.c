@@ -201,10 +201,21 @@ static void confined(void)
 
 static void itself(void)
 {
+	struct tt_profiler *none;
+	struct tt_error *failure =
+		tt_profiler_start(&(struct tt_record_opts){.size = sizeof(struct tt_record_opts),
+							   .output = "no/such"},
+				  &none);
+	MUST(failure);
+	tt_error_free(failure);
 	tt_label_set("kind", "blue");
 	for (int i = 0; i < 2; i++) {
 		struct tt_profiler *profiler;
 		MUST(!tt_profiler_start(NULL, &profiler));
+		struct tt_profiler *second;
+		struct tt_error *refusal = tt_profiler_start(NULL, &second);
+		MUST(refusal && strstr(tt_error_cause(refusal), "already recording"));
+		tt_error_free(refusal);
 		HOLD(as_blue)
 		pthread_t other;
 		MUST(!pthread_create(&other, NULL, alternate, NULL));
