@@ -57,7 +57,7 @@ static bool read_label(const char *text, char **key, struct tt_condition *condit
 		fail_no_memory();
 		return false;
 	}
-	*condition = (struct tt_condition){*key, equals + 1};
+	*condition = (struct tt_condition){*key, equals[1] ? equals + 1 : "[empty]"};
 	return true;
 }
 

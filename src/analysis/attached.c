@@ -39,6 +39,8 @@ static bool describe_value(const struct tt_profile *profile, uint32_t group, str
 {
 	(void)text;
 	row->name = group == profile->strings.count ? "[none]" : tt_profile_text(profile, group);
+	if (!*row->name)
+		row->name = "[empty]";
 	return true;
 }
 
