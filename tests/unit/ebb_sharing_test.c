@@ -369,8 +369,11 @@ TEST(task_event_vs_ebb)
 
 TEST(ebb_vs_cpu_event)
 {
-	struct watch *watch = start("cycles", PERIOD, NULL);
+	/* QEMU counts in the kernel too, and an overflow while the open reschedules the PMU derails
+	 * it. */
+	struct watch *watch = start("cycles", NEVER, NULL);
 	TT_AUTO_CLOSE int rival = open_rival(ON_CPU);
+	assert_ok(tt_overflow_set_period(watch->overflow, PERIOD));
 	assert_keeps_off(watch, rival);
 }
 
