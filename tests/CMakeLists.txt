@@ -46,6 +46,9 @@ foreach(module ${modules})
     ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 
+# Its bounds on wrong callers come to one or two samples, which a starved recorder can pass.
+set_tests_properties(cli/stacks_deep PROPERTIES RUN_SERIAL ON)
+
 add_subdirectory(names)
 add_subdirectory(report)
 add_subdirectory(profiler)

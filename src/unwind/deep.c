@@ -65,7 +65,8 @@ struct tt_depths {
 	/* From a junction to the first frame, as last seen. */
 	tt_steps chain;
 	bool chain_stands;
-	uint64_t completed_at;	/* The time of the last look that completed a sample. */
+	uint64_t completed_at;	/* The time of the last sample that a look completed. */
+	uint64_t novel_at;	/* The time of the last novel look. */
 	uint64_t callers_since; /* When the junction's callers were first seen as they are. */
 
 	struct tt_rivals rivals;
@@ -365,9 +366,13 @@ bool tt_depths_investigate(struct tt_depths *depths, struct tt_walk *walk, uint6
 			evidence->lag = look->time - time;
 			evidence->doubtful =
 				look->changed && (look->novel || !can_afford_doubt(depths, time));
-			evidence->unconfirmed =
-				look->novel && (moved_on || evidence->lag > PROMPT_LOOK);
-			depths->completed_at = look->time;
+			if (look->novel)
+				depths->novel_at = look->time;
+			/* A second look at the same leftover frames confirms nothing. A sample
+			 * taken since does. */
+			evidence->unconfirmed = time <= depths->novel_at &&
+						(moved_on || evidence->lag > PROMPT_LOOK);
+			depths->completed_at = time;
 			if (evidence->doubtful || evidence->unconfirmed)
 				depths->hurry_until = time + HURRY_TIME;
 			return true;
