@@ -1,8 +1,7 @@
 #include "analysis/selection.h"
 
-#include <sys/mman.h>
-
 #include "analysis/filter.h"
+#include "base/pages.h"
 
 enum {
 	/* Weights are added this many samples late, once their cache line has arrived. */
@@ -14,14 +13,9 @@ enum {
 
 void *tt_stack_array(size_t count, size_t item_size)
 {
-	const size_t huge_page = 2 * TT_MIB;
-	char *array = calloc(count + 1, item_size);
-	size_t size = count * item_size;
-	/* With millions of stacks, small pages' faults and TLB misses cost more than the work. */
-	if (array && size >= 2 * huge_page) {
-		size_t skip = -(uintptr_t)array % huge_page;
-		(void)madvise(array + skip, (size - skip) / huge_page * huge_page, MADV_HUGEPAGE);
-	}
+	void *array = calloc(count + 1, item_size);
+	if (array)
+		tt_prefer_huge_pages(array, count * item_size);
 	return array;
 }
 

@@ -75,14 +75,11 @@ struct tt_depths {
 	double error_allowance;
 };
 
-struct tt_depths *tt_depths_new(struct tt_tree *tree, bool thread_is_running)
+struct tt_depths *tt_depths_new(struct tt_tree *tree)
 {
 	struct tt_depths *depths = malloc(sizeof(*depths));
 	if (depths)
-		*depths = (struct tt_depths){.tree = tree,
-					     .references = 1,
-
-					     .blind = !thread_is_running};
+		*depths = (struct tt_depths){.tree = tree, .references = 1};
 	return depths;
 }
 

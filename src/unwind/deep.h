@@ -19,7 +19,7 @@ struct tt_evidence {
 	bool doubtful;	  /* The callers changed around the sample's time. */
 };
 
-struct tt_depths *tt_depths_new(struct tt_tree *tree, bool thread_is_running);
+struct tt_depths *tt_depths_new(struct tt_tree *tree);
 /* Samples that wait for their verdict keep it alive beyond their thread. */
 struct tt_depths *tt_depths_share(struct tt_depths *depths);
 void tt_depths_release(struct tt_depths *depths);

@@ -110,7 +110,7 @@ static struct tt_error *complete(struct tt_trail *trail, struct tt_walk *walk, u
 {
 	struct tt_unwinder *unwinder = trail->unwinder;
 	if (!trail->depths)
-		trail->depths = tt_depths_new(&unwinder->tree, true);
+		trail->depths = tt_depths_new(&unwinder->tree);
 	TT_TRY_ALLOC(trail->depths &&
 		     tt_depths_investigate(trail->depths, walk, time, &stack->evidence));
 	if (!trail->probing && tt_depths_probe_time(trail->depths)) {
