@@ -126,8 +126,13 @@ static int run_record(const struct arguments *arguments)
 		snprintf(aside_path, sizeof(aside_path), "/dev/fd/%d", aside);
 		opts.output = aside_path;
 	}
+	char *event = opts.events ? trimmed_copy(opts.events) : NULL;
+	if (opts.events && !event)
+		return fail_no_memory();
+	opts.events = event;
 	struct tt_recorder *recorder;
 	struct tt_error *error = tt_recorder_launch(arguments->operands, &opts, &recorder);
+	free(event);
 	if (aside >= 0)
 		close(aside);
 	if (error)

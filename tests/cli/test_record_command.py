@@ -26,6 +26,10 @@ class PassingThrough(Case):
                 self.assertTrue(self.info()["finished"])
                 (self.dir / "profile.tally").unlink()
 
+    def test_an_event_may_have_spaces_and_capitals(self):
+        self.record("true", flags=("-q", "-e", " Task-Clock "))
+        self.assertEqual(self.info()["events"][0]["name"], "task-clock")
+
     def test_input_output_and_errors(self):
         done = self.record("sh", "-c", "cat; echo complaint >&2", input="one\ntwo")
         self.assertEqual((done.stdout, done.stderr), ("one\ntwo", "complaint\n"))
