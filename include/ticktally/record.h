@@ -15,6 +15,15 @@ enum tt_record_flags {
 	 * would end it go to the command instead, and it may raise its limit on open files and ask
 	 * to be scheduled promptly. For programs whose only job is to record. */
 	TT_RECORD_STAND_IN = 1,
+	/* One profile of wall time, in which waiting has stacks as running does. */
+	TT_RECORD_OFF_CPU = 2,
+	/* Every process on every CPU. A launched command only says for how long. */
+	TT_RECORD_SYSTEM = 4,
+	/* Attach to each sample the address of the data that its event concerns. Faults and
+	 * breakpoints have it anyway. */
+	TT_RECORD_ADDRESSES = 8,
+	/* Attach to each sample the last branches that the processor took. */
+	TT_RECORD_BRANCHES = 16,
 };
 
 /* Zero selects each default. */

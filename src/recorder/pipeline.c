@@ -72,7 +72,7 @@ static struct tt_error *take_sample(struct tt_pipeline *pipeline, const struct t
 	*sample = (struct tt_waiting_sample){.time = record->time,
 					     .weight = record->sample.period,
 					     .thread = thread->entry,
-					     .event = record->sample.event,
+					     .event = record->event,
 					     .cpu = record->sample.cpu,
 					     .kernel = record->sample.kernel};
 	TT_TRY(tt_labeller_find(pipeline->labeller, pipeline->profile, record->tid, record->time,

@@ -40,18 +40,22 @@ static void parse_sample(struct tt_cursor *bytes, const struct perf_event_attr *
 {
 	uint64_t fields = attr->sample_type;
 	struct tt_raw_sample *sample = &record->sample;
+	sample->attr = attr;
 	sample->kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-	tt_cursor_bytes(bytes, size_of_fields(fields & PERF_SAMPLE_IDENTIFIER));
+	if (fields & PERF_SAMPLE_IDENTIFIER)
+		sample->id = tt_cursor_u64(bytes);
 	if (fields & PERF_SAMPLE_IP)
 		sample->ip = tt_cursor_u64(bytes);
 	if (fields & PERF_SAMPLE_TID)
 		parse_task(bytes, record);
 	if (fields & PERF_SAMPLE_TIME)
 		record->time = tt_cursor_u64(bytes);
-	tt_cursor_bytes(bytes, size_of_fields(fields & PERF_SAMPLE_ADDR));
+	if (fields & PERF_SAMPLE_ADDR)
+		sample->address = tt_cursor_u64(bytes);
 	if (fields & PERF_SAMPLE_ID)
 		sample->id = tt_cursor_u64(bytes);
-	tt_cursor_bytes(bytes, size_of_fields(fields & PERF_SAMPLE_STREAM_ID));
+	if (fields & PERF_SAMPLE_STREAM_ID)
+		sample->stream_id = tt_cursor_u64(bytes);
 	sample->cpu = TT_NONE;
 	if (fields & PERF_SAMPLE_CPU) {
 		sample->cpu = tt_cursor_u32(bytes);
@@ -139,6 +143,16 @@ bool tt_perf_record_parse(struct tt_cursor bytes, const struct perf_event_attr *
 		break;
 	case PERF_RECORD_THROTTLE:
 		record->kind = TT_RECORD_THROTTLE;
+		break;
+	case PERF_RECORD_UNTHROTTLE:
+		record->kind = TT_RECORD_UNTHROTTLE;
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		record->kind = TT_RECORD_SWITCH;
+		if (misc & PERF_RECORD_MISC_SWITCH_OUT)
+			record->activity = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? TT_PREEMPTED
+										      : TT_BLOCKED;
 		break;
 	default:
 		break;

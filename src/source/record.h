@@ -15,20 +15,39 @@ enum tt_record_kind {
 	TT_RECORD_EXIT,
 	TT_RECORD_LOST,
 	TT_RECORD_THROTTLE,
+	TT_RECORD_UNTHROTTLE,
+	TT_RECORD_PERIOD, /* The governor chose another. */
+	TT_RECORD_SWITCH,
+	TT_RECORD_TOTAL, /* What the kernel counted and lost for an event, once sampling has ended.
+			  */
 };
 
+/* Whether a sample's thread had a CPU. */
+enum tt_activity {
+	TT_RUNNING,
+	TT_BLOCKED,
+	TT_PREEMPTED,
+};
+
+struct perf_event_attr;
+
 struct tt_raw_sample {
-	uint32_t event;
 	uint32_t cpu;
-	uint64_t id; /* The kernel's, for the event that was opened; 0 if not asked for. */
+	uint64_t id;	    /* The kernel's, for the event that was opened; 0 if not asked for. */
+	uint64_t stream_id; /* The same for the copy of it that a task inherited. */
 	uint64_t ip;
 	uint64_t period;
 	bool kernel;
+	uint8_t activity;	/* enum tt_activity */
 	struct tt_cursor chain; /* Addresses and context markers, 64 bits each, leaf first. */
 	uint8_t word_size;	/* Of the user-mode code; 0 when there are no registers. */
 	uint64_t register_mask;
 	struct tt_cursor registers;
 	struct tt_cursor stack; /* From the user stack pointer up. */
+	/* It says which of the rest there are, and their layout. NULL when there are none. */
+	const struct perf_event_attr *attr;
+	uint64_t address;
+	struct tt_cursor counters, raw, branches;
 };
 
 /* Executable memory. It replaces whatever was mapped there. */
@@ -43,6 +62,7 @@ struct tt_raw_mapping {
 struct tt_record {
 	enum tt_record_kind kind;
 	uint32_t pid, tid;
+	uint32_t event; /* An index into the profile's, where one is concerned. */
 	uint64_t time;
 	union {
 		struct tt_raw_sample sample;
@@ -52,6 +72,11 @@ struct tt_record {
 			uint32_t pid, tid;
 		} parent;
 		uint64_t lost;
+		uint64_t period;
+		enum tt_activity activity; /* SWITCH: what the thread does from now on. */
+		struct {
+			uint64_t count, lost;
+		} total;
 	};
 };
 

@@ -1,0 +1,11 @@
+/* Samples of a command, taken with ptrace where the kernel refuses perf events. */
+#pragma once
+
+#include "kernel/child.h"
+#include "source/source.h"
+
+/* Whether it can stand in for perf events, for these events and this target. */
+bool tt_tracer_serves(const struct tt_request *request);
+/* `child` has not been released yet, and outlives the source. */
+struct tt_error *tt_tracer_open(struct tt_request *request, struct tt_child *child,
+				struct tt_source **out);
