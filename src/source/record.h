@@ -48,6 +48,7 @@ struct tt_raw_sample {
 	const struct perf_event_attr *attr;
 	uint64_t address;
 	struct tt_cursor counters, raw, branches;
+	struct tt_cursor later_fields; /* Those after the stack, such as the weight. */
 };
 
 /* Executable memory. It replaces whatever was mapped there. */
@@ -57,6 +58,7 @@ struct tt_raw_mapping {
 	/* The kernel gives one of these two. */
 	struct tt_build_id build_id;
 	uint64_t inode;
+	bool data; /* Not executable after all; told only where samples carry addresses. */
 };
 
 struct tt_record {
