@@ -13,6 +13,12 @@ void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile,
 	tt_unwinder_start(&pipeline->unwinder, &pipeline->tasks, profile);
 }
 
+struct tt_error *tt_pipeline_expect(struct tt_pipeline *pipeline, const struct tt_request *request)
+{
+	pipeline->request = request;
+	return NULL;
+}
+
 void tt_pipeline_free(struct tt_pipeline *pipeline)
 {
 	tt_vector_each(sample, &pipeline->waiting)
@@ -110,6 +116,8 @@ static struct tt_error *take(void *context, const struct tt_record *record)
 		TT_TRY_ALLOC(tt_note_reader_forget(&pipeline->labeller->notes, record->tid,
 						   record->time));
 		return tt_tasks_apply(&pipeline->tasks, record);
+	case TT_RECORD_MAPPING:
+		return record->mapping.data ? NULL : tt_tasks_apply(&pipeline->tasks, record);
 	case TT_RECORD_LOST:
 		pipeline->profile->outcome.lost += record->lost;
 		return NULL;

@@ -3,6 +3,7 @@
 
 #include "profile/samples.h"
 #include "recorder/labels.h"
+#include "source/request.h"
 #include "unwind/unwinder.h"
 
 struct tt_waiting_sample {
@@ -16,6 +17,7 @@ struct tt_waiting_sample {
 struct tt_pipeline {
 	struct tt_profile *profile;
 	struct tt_labeller *labeller;
+	const struct tt_request *request;
 	struct tt_tasks tasks;
 	struct tt_unwinder unwinder;
 	/* A sample behind one whose stack is not settled waits too, to keep the order. */
@@ -26,6 +28,8 @@ struct tt_pipeline {
 /* The profile has its events and its origin. It and the labeller stay the caller's. */
 void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile,
 		       struct tt_labeller *labeller);
+/* Prepares for the values that these events' samples carry. Call it before the first record. */
+struct tt_error *tt_pipeline_expect(struct tt_pipeline *pipeline, const struct tt_request *request);
 void tt_pipeline_free(struct tt_pipeline *pipeline);
 struct tt_sink tt_pipeline_sink(struct tt_pipeline *pipeline);
 /* Moves into the profile the samples that need not wait beyond `now`. UINT64_MAX ends all waiting.

@@ -12,6 +12,46 @@ static size_t size_of_fields(uint64_t fields)
 	return sizeof(uint64_t) * tt_count_bits(fields);
 }
 
+#define FORMAT_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+/* Newer than some systems' headers. */
+#define FORMAT_LOST (1U << 4)
+#define BRANCH_COUNTERS (1U << 19)
+
+/* A count from the record cannot make the size overflow. */
+static struct tt_cursor take_array(struct tt_cursor *bytes, uint64_t count, size_t item_size)
+{
+	return tt_cursor_slice(bytes, TT_MIN(count, UINT32_MAX) * item_size);
+}
+
+size_t tt_perf_counter_size(uint64_t read_format)
+{
+	size_t size =
+		sizeof(uint64_t) + size_of_fields(read_format & (PERF_FORMAT_ID | FORMAT_LOST));
+	return read_format & PERF_FORMAT_GROUP ? size
+					       : size + size_of_fields(read_format & FORMAT_TIMES);
+}
+
+static struct tt_cursor parse_counters(struct tt_cursor *bytes, uint64_t format)
+{
+	uint64_t count = 1;
+	if (format & PERF_FORMAT_GROUP) {
+		count = tt_cursor_u64(bytes);
+		tt_cursor_bytes(bytes, size_of_fields(format & FORMAT_TIMES));
+	}
+	return take_array(bytes, count, tt_perf_counter_size(format));
+}
+
+static struct tt_cursor parse_branches(struct tt_cursor *bytes, uint64_t type)
+{
+	uint64_t count = tt_cursor_u64(bytes);
+	if (type & PERF_SAMPLE_BRANCH_HW_INDEX)
+		tt_cursor_u64(bytes);
+	struct tt_cursor branches = take_array(bytes, count, sizeof(struct perf_branch_entry));
+	if (type & BRANCH_COUNTERS)
+		take_array(bytes, count, sizeof(uint64_t));
+	return branches;
+}
+
 static void parse_task(struct tt_cursor *bytes, struct tt_record *record)
 {
 	record->pid = tt_cursor_u32(bytes);
@@ -62,21 +102,49 @@ static void parse_sample(struct tt_cursor *bytes, const struct perf_event_attr *
 		tt_cursor_u32(bytes);
 	}
 	sample->period = fields & PERF_SAMPLE_PERIOD ? tt_cursor_u64(bytes) : attr->sample_period;
-	if (fields & PERF_SAMPLE_CALLCHAIN) {
-		uint64_t count = tt_cursor_u64(bytes);
-		sample->chain =
-			tt_cursor_slice(bytes, TT_MIN(count, UINT32_MAX) * sizeof(uint64_t));
-	}
+	if (fields & PERF_SAMPLE_READ)
+		sample->counters = parse_counters(bytes, attr->read_format);
+	if (fields & PERF_SAMPLE_CALLCHAIN)
+		sample->chain = take_array(bytes, tt_cursor_u64(bytes), sizeof(uint64_t));
+	if (fields & PERF_SAMPLE_RAW)
+		sample->raw = tt_cursor_slice(bytes, tt_cursor_u32(bytes));
+	if (fields & PERF_SAMPLE_BRANCH_STACK)
+		sample->branches = parse_branches(bytes, attr->branch_sample_type);
 	parse_user_state(bytes, attr, sample);
+	sample->later_fields = *bytes;
 }
 
-static void parse_mapping(struct tt_cursor *bytes, uint16_t misc, struct tt_record *record)
+bool tt_perf_later_fields(const struct tt_raw_sample *sample, struct tt_later_fields *later)
 {
-	struct tt_raw_mapping *mapping = &record->mapping;
-	parse_task(bytes, record);
-	mapping->start = tt_cursor_u64(bytes);
-	mapping->length = tt_cursor_u64(bytes);
-	mapping->offset = tt_cursor_u64(bytes);
+	struct tt_cursor bytes = sample->later_fields;
+	uint64_t fields = sample->attr->sample_type;
+	*later = (struct tt_later_fields){0};
+	if (fields & PERF_SAMPLE_WEIGHT_TYPE)
+		later->latency = tt_cursor_u64(&bytes);
+	/* Its upper half then holds two lesser figures, in either byte order. */
+	if (fields & PERF_SAMPLE_WEIGHT_STRUCT)
+		later->latency &= UINT32_MAX;
+	if (fields & PERF_SAMPLE_DATA_SRC)
+		later->data_source = tt_cursor_u64(&bytes);
+	if (fields & PERF_SAMPLE_TRANSACTION)
+		later->transaction = tt_cursor_u64(&bytes);
+	if (fields & PERF_SAMPLE_REGS_INTR && tt_cursor_u64(&bytes) != PERF_SAMPLE_REGS_ABI_NONE)
+		tt_cursor_bytes(&bytes, size_of_fields(sample->attr->sample_regs_intr));
+	if (fields & PERF_SAMPLE_PHYS_ADDR)
+		later->physical_address = tt_cursor_u64(&bytes);
+	if (fields & PERF_SAMPLE_CGROUP)
+		later->cgroup = tt_cursor_u64(&bytes);
+	if (fields & PERF_SAMPLE_DATA_PAGE_SIZE)
+		later->data_page_size = tt_cursor_u64(&bytes);
+	if (fields & PERF_SAMPLE_CODE_PAGE_SIZE)
+		later->code_page_size = tt_cursor_u64(&bytes);
+	if (fields & PERF_SAMPLE_AUX)
+		tt_cursor_bytes(&bytes, tt_cursor_u64(&bytes));
+	return !bytes.failed;
+}
+
+static void parse_identity(struct tt_cursor *bytes, uint16_t misc, struct tt_raw_mapping *mapping)
+{
 	struct tt_cursor identity = tt_cursor_slice(bytes, 24);
 	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
 		uint8_t length = tt_cursor_u8(&identity);
@@ -91,6 +159,19 @@ static void parse_mapping(struct tt_cursor *bytes, uint16_t misc, struct tt_reco
 		mapping->inode = tt_cursor_u64(&identity);
 	}
 	tt_cursor_bytes(bytes, 8); /* Protection and flags. */
+}
+
+static void parse_mapping(struct tt_cursor *bytes, uint32_t type, uint16_t misc,
+			  struct tt_record *record)
+{
+	struct tt_raw_mapping *mapping = &record->mapping;
+	parse_task(bytes, record);
+	mapping->data = misc & PERF_RECORD_MISC_MMAP_DATA;
+	mapping->start = tt_cursor_u64(bytes);
+	mapping->length = tt_cursor_u64(bytes);
+	mapping->offset = tt_cursor_u64(bytes);
+	if (type == PERF_RECORD_MMAP2)
+		parse_identity(bytes, misc, mapping);
 	mapping->path = tt_cursor_string(bytes);
 }
 
@@ -119,9 +200,10 @@ bool tt_perf_record_parse(struct tt_cursor bytes, const struct perf_event_attr *
 		record->kind = TT_RECORD_SAMPLE;
 		parse_sample(&bytes, attr, misc, record);
 		break;
+	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		record->kind = TT_RECORD_MAPPING;
-		parse_mapping(&bytes, misc, record);
+		parse_mapping(&bytes, type, misc, record);
 		break;
 	case PERF_RECORD_COMM:
 		record->kind = misc & PERF_RECORD_MISC_COMM_EXEC ? TT_RECORD_EXEC : TT_RECORD_NAME;

@@ -8,3 +8,16 @@
  * shorter than they say. */
 bool tt_perf_record_parse(struct tt_cursor bytes, const struct perf_event_attr *attr,
 			  struct tt_record *record);
+
+/* The bytes that each counter takes in a sample's `counters`. Its value comes first. */
+size_t tt_perf_counter_size(uint64_t read_format);
+
+/* What follows a sample's stack. A field that was not asked for is zero. */
+struct tt_later_fields {
+	uint64_t latency; /* The kernel's "weight". */
+	uint64_t data_source, transaction, physical_address, cgroup;
+	uint64_t data_page_size, code_page_size;
+};
+
+/* False when the sample is shorter than its attributes say. */
+bool tt_perf_later_fields(const struct tt_raw_sample *sample, struct tt_later_fields *later);

@@ -1,0 +1,13 @@
+/* AMD's instruction-based sampling. */
+#pragma once
+
+#include "kernel/perf.h"
+
+enum tt_ibs {
+	TT_IBS_NONE,
+	TT_IBS_OP,
+	TT_IBS_FETCH,
+};
+
+/* Which unit of this machine, if any, takes the samples of an event. */
+enum tt_ibs tt_ibs_unit(const struct perf_event_attr *attr);
