@@ -1,0 +1,103 @@
+#include "source/blocked.h"
+
+#include <asm/perf_regs.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "kernel/files.h"
+#include "kernel/memory.h"
+
+/* On each of these, perf puts the stack pointer before the pc. */
+#if defined(__x86_64__)
+#define KNOWN_REGISTERS (UINT64_C(1) << PERF_REG_X86_SP | UINT64_C(1) << PERF_REG_X86_IP)
+#elif defined(__aarch64__)
+#define KNOWN_REGISTERS (UINT64_C(1) << PERF_REG_ARM64_SP | UINT64_C(1) << PERF_REG_ARM64_PC)
+#else
+#define KNOWN_REGISTERS 0
+#endif
+
+/* The line is "running", or a system call's number, its arguments if any, the sp and the pc. */
+static bool parse(const char *line, struct tt_blocked *blocked)
+{
+	char *at;
+	blocked->system_call = strtoll(line, &at, 10);
+	blocked->pc = blocked->sp = 0;
+	while (at != line && *at == ' ') {
+		line = at;
+		blocked->sp = blocked->pc;
+		blocked->pc = strtoull(line, &at, 16);
+	}
+	return blocked->pc && blocked->sp;
+}
+
+/* Only a 32-bit program has its code and its stack in the first 4 GiB. */
+static uint8_t word_size_of(const struct tt_blocked *blocked)
+{
+	if (!KNOWN_REGISTERS)
+		return 0;
+	return (blocked->pc | blocked->sp) > UINT32_MAX ? 8 : 4;
+}
+
+static enum tt_look failure(void)
+{
+	return errno == EACCES || errno == EPERM ? TT_LOOK_REFUSED : TT_LOOK_MISSED;
+}
+
+enum tt_look tt_blocked_glance(struct tt_blocked *blocked, uint32_t tid, size_t reach)
+{
+	char text[256];
+	(void)snprintf(text, sizeof(text), "/proc/%u/task/%u/syscall", tid, tid);
+	TT_AUTO_CLOSE int fd = open(text, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || !tt_vector_reserve(&blocked->stack, reach))
+		return failure();
+	blocked->began = tt_now();
+	ssize_t size = read(fd, text, sizeof(text) - 1);
+	if (size < 0)
+		return failure();
+	text[size] = '\0';
+	if (!parse(text, blocked))
+		return TT_LOOK_MISSED;
+	size = tt_memory_read(tid, blocked->sp, blocked->stack.items, reach);
+	blocked->ended = tt_now();
+	blocked->stack.count = (size_t)TT_MAX(size, 0);
+	blocked->word_size = word_size_of(blocked);
+	blocked->register_mask = KNOWN_REGISTERS;
+	blocked->registers[0] = blocked->sp;
+	blocked->registers[1] = blocked->pc;
+	return TT_LOOK_TAKEN;
+}
+
+/* The file counts the thread's turns on a CPU. */
+static bool read_turns(uint32_t tid, char *text, size_t size)
+{
+	return tt_file_text(text, size, "/proc/%u/task/%u/schedstat", tid, tid);
+}
+
+enum tt_look tt_blocked_look(struct tt_blocked *blocked, uint32_t tid, size_t reach)
+{
+	char before[80];
+	char after[80];
+	if (!read_turns(tid, before, sizeof(before)))
+		return failure();
+	enum tt_look look = tt_blocked_glance(blocked, tid, reach);
+	if (look == TT_LOOK_TAKEN &&
+	    (!read_turns(tid, after, sizeof(after)) || strcmp(before, after) != 0))
+		return TT_LOOK_MISSED;
+	return look;
+}
+
+void tt_blocked_describe(const struct tt_blocked *blocked, struct tt_raw_sample *sample)
+{
+	sample->ip = blocked->pc;
+	sample->word_size = blocked->word_size;
+	sample->register_mask = blocked->register_mask;
+	sample->registers = tt_cursor_over(blocked->registers, sizeof(blocked->registers));
+	sample->stack = tt_cursor_over(blocked->stack.items, blocked->stack.count);
+}
+
+void tt_blocked_free(struct tt_blocked *blocked)
+{
+	tt_vector_free(&blocked->stack);
+}
