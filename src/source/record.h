@@ -29,6 +29,11 @@ enum tt_activity {
 	TT_PREEMPTED,
 };
 
+/* How many stacks of each thread can be kept for later samples. Shelf 0 is always empty. */
+enum {
+	TT_SHELF_COUNT = 10
+};
+
 struct perf_event_attr;
 
 struct tt_raw_sample {
@@ -39,6 +44,8 @@ struct tt_raw_sample {
 	uint64_t period;
 	bool kernel;
 	uint8_t activity;	/* enum tt_activity */
+	uint8_t shelf;		/* Where its stack is to be kept. */
+	bool recalled;		/* It brings no stack, and has the one on that shelf. */
 	struct tt_cursor chain; /* Addresses and context markers, 64 bits each, leaf first. */
 	uint8_t word_size;	/* Of the user-mode code; 0 when there are no registers. */
 	uint64_t register_mask;
