@@ -7,6 +7,7 @@
 #include "command.h"
 #include "compare.h"
 #include "failure.h"
+#include "formatted.h"
 #include "terminal.h"
 
 enum column {
@@ -199,12 +200,7 @@ static void print_markdown_table(const struct page *page, size_t command)
 
 PRINTF_LIKE(2) static void remark(const struct page *page, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	char *text;
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	va_end(args);
+	char *text = FORMATTED_ARGUMENTS(format);
 	if (page->markdown) {
 		print_markdown_text(text ?: "");
 		putchar('\n');

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "command.h"
+#include "formatted.h"
 #include "progress.h"
 #include "terminal.h"
 
@@ -12,9 +13,7 @@ __attribute__((format(printf, 3, 0))) static void say(enum style style, const ch
 {
 	progress_clear();
 	struct terminal terminal = terminal_of(stderr);
-	char *text;
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	char *text = formatted_list(format, args);
 	print_styled(&terminal, style, label);
 	print_text(stderr, text ? text : "out of memory");
 	fputc('\n', stderr);

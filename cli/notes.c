@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "failure.h"
+#include "formatted.h"
 #include "quantity.h"
 
 enum {
@@ -20,12 +21,7 @@ struct audience {
 
 PRINTF_LIKE(2) static void note(const struct audience *audience, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	char *text;
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	va_end(args);
+	char *text = FORMATTED_ARGUMENTS(format);
 	if (audience->json) {
 		json_string(audience->json, NULL, text ? text : "out of memory");
 	} else {
