@@ -22,13 +22,15 @@ foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
   ticktally_unit_program(${name})
   add_test(NAME unit/${name} COMMAND ${name})
-  set_tests_properties(unit/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+  set_tests_properties(unit/${name} PROPERTIES
+    ENVIRONMENT DEBUGINFOD_URLS= SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
 
 target_link_libraries(cfi_test PRIVATE PkgConfig::LIBDW) # As the reference.
 
 # Each cli/test_NAME.py and install/test_NAME.py is a unittest module; see support/__init__.py.
 set(environment
+  DEBUGINFOD_URLS= # No test may ask a server that it did not start.
   TICKTALLY=$<TARGET_FILE:ticktally-command>
   TICKTALLY_BUILD=${PROJECT_BINARY_DIR}
   TICKTALLY_SANITIZED=$<BOOL:${TICKTALLY_SANITIZE}>

@@ -1,9 +1,12 @@
 #include "object/debug_file.h"
 
+#include <fcntl.h>
 #include <libdeflate.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+#include "object/root.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 
@@ -15,17 +18,26 @@ struct wanted {
 	uint32_t crc;
 	/* The build ID is the checksum in .debug_sup, not a note. */
 	bool supplementary;
+	/* If set, paths start at `root`, and this binary keeps the file that is found. */
+	struct tt_elf *keeper;
+	int root;
 };
+
+/* In a variadic function whose last named parameter is `format`. False if it is too long. */
+#define FORMAT_PATH(path, format)                                           \
+	({                                                                  \
+		va_list args_;                                              \
+		va_start(args_, format);                                    \
+		int length_ = vsnprintf(path, sizeof(path), format, args_); \
+		va_end(args_);                                              \
+		length_ > 0 && (size_t)length_ < sizeof(path);              \
+	})
 
 struct tt_elf *tt_debug_file_try(const char *format, ...)
 {
 	char path[PATH_MAX];
-	va_list args;
-	va_start(args, format);
-	int length = vsnprintf(path, sizeof(path), format, args);
-	va_end(args);
 	struct tt_elf *elf = NULL;
-	if (length > 0 && (size_t)length < sizeof(path))
+	if (FORMAT_PATH(path, format))
 		tt_error_free(tt_elf_open(path, &elf));
 	return elf;
 }
@@ -48,8 +60,9 @@ static struct wanted read_debug_sup(struct tt_elf *elf)
 	return wanted;
 }
 
-static bool is_wanted(struct tt_elf *file, const struct wanted *wanted)
+static bool is_wanted(struct tt_elf *file, const void *context)
 {
+	const struct wanted *wanted = context;
 	/* A debuglink may have the binary's own name. */
 	if (strcmp(file->path, wanted->referrer->path) == 0)
 		return false;
@@ -57,7 +70,9 @@ static bool is_wanted(struct tt_elf *file, const struct wanted *wanted)
 		wanted->supplementary ? read_debug_sup(file).build_id : file->build_id;
 	if (!tt_build_id_equal(&id, &wanted->build_id))
 		return false;
-	return id.length || libdeflate_crc32(0, file->data, file->size) == wanted->crc;
+	/* A checksum would hold up a recording, and is taken when the kept file is used. */
+	return id.length || wanted->keeper ||
+	       libdeflate_crc32(0, file->data, file->size) == wanted->crc;
 }
 
 /* Every candidate passes through here. */
@@ -69,16 +84,42 @@ static struct tt_elf *checked(const struct wanted *wanted, struct tt_elf *file)
 	return NULL;
 }
 
+TT_PRINTF(2) static struct tt_elf *look_at(const struct wanted *wanted, const char *format, ...)
+{
+	char path[PATH_MAX];
+	if (!FORMAT_PATH(path, format))
+		return NULL;
+	if (!wanted->keeper)
+		return checked(wanted, tt_debug_file_try("%s", path));
+	TT_AUTO_CLOSE int handle = -1;
+	struct tt_elf *file = checked(wanted, tt_root_open_elf(wanted->root, path, &handle));
+	if (file)
+		tt_elf_keep(wanted->keeper, tt_take_fd(&handle), file->path);
+	return file;
+}
+
+/* The file that is found may refer to another of them in turn. */
+static struct tt_elf *among_kept(const struct wanted *wanted)
+{
+	tt_vector_each(kept, &wanted->referrer->kept) {
+		struct tt_elf *file = checked(wanted, tt_kept_file_open(kept));
+		if (!file)
+			continue;
+		tt_vector_each(other, &wanted->referrer->kept)
+			if (other != kept)
+				tt_elf_keep(file, fcntl(other->handle, F_DUPFD_CLOEXEC, 0),
+					    other->path);
+		return file;
+	}
+	return NULL;
+}
+
 static struct tt_elf *by_build_id(const struct wanted *wanted, const char *directory)
 {
-	const struct tt_build_id *id = &wanted->build_id;
-	char hex[2 * sizeof(id->bytes) + 1];
-	if (id->length < 2)
+	if (wanted->build_id.length < 2)
 		return NULL;
-	for (size_t i = 0; i < id->length; i++)
-		(void)snprintf(hex + 2 * i, 3, "%02x", id->bytes[i]);
-	return checked(wanted,
-		       tt_debug_file_try("%s/.build-id/%.2s/%s.debug", directory, hex, hex + 2));
+	struct tt_build_id_text hex = tt_build_id_spell(&wanted->build_id);
+	return look_at(wanted, "%s/.build-id/%.2s/%s.debug", directory, hex.text, hex.text + 2);
 }
 
 /* A debug directory mirrors the tree of binaries, or simply holds the file. */
@@ -86,32 +127,30 @@ static struct tt_elf *by_link_under(const struct wanted *wanted, const char *dir
 {
 	const char *path = wanted->referrer->path, *link = wanted->link;
 	struct tt_elf *file =
-		checked(wanted, tt_debug_file_try("%s/%.*s%s", directory, tt_directory_length(path),
-						  path, link));
+		look_at(wanted, "%s/%.*s%s", directory, tt_directory_length(path), path, link);
 	if (!file && strncmp(link, SYSTEM_DIRECTORY, strlen(SYSTEM_DIRECTORY)) == 0)
 		link += strlen(SYSTEM_DIRECTORY);
-	return file ? file : checked(wanted, tt_debug_file_try("%s/%s", directory, link));
+	return file ? file : look_at(wanted, "%s/%s", directory, link);
 }
 
 static struct tt_elf *by_link_nearby(const struct wanted *wanted)
 {
 	const char *link = wanted->link;
 	if (link[0] == '/')
-		return checked(wanted, tt_debug_file_try("%s", link));
+		return look_at(wanted, "%s", link);
 	/* Entries under .build-id are symbolic links; a relative name starts at their target. */
-	TT_AUTO_FREE char *real = realpath(wanted->referrer->path, NULL);
+	TT_AUTO_FREE char *real = wanted->keeper ? NULL : realpath(wanted->referrer->path, NULL);
 	const char *path = real ? real : wanted->referrer->path;
 	int length = tt_directory_length(path);
-	struct tt_elf *file = checked(wanted, tt_debug_file_try("%.*s%s", length, path, link));
-	return file ? file
-		    : checked(wanted, tt_debug_file_try("%.*s.debug/%s", length, path, link));
+	struct tt_elf *file = look_at(wanted, "%.*s%s", length, path, link);
+	return file ? file : look_at(wanted, "%.*s.debug/%s", length, path, link);
 }
 
 static struct tt_elf *in_debug_directories(const struct wanted *wanted,
 					   struct tt_elf *(*look)(const struct wanted *,
 								  const char *))
 {
-	const char *added = secure_getenv("TICKTALLY_DEBUG_DIRS");
+	const char *added = wanted->keeper ? NULL : secure_getenv("TICKTALLY_DEBUG_DIRS");
 	TT_AUTO_FREE char *list = added ? strdup(added) : NULL;
 	for (char *rest = list; rest;) {
 		const char *directory = strsep(&rest, ":");
@@ -124,30 +163,74 @@ static struct tt_elf *in_debug_directories(const struct wanted *wanted,
 
 static struct tt_elf *find(const struct wanted *wanted)
 {
-	struct tt_elf *file = in_debug_directories(wanted, by_build_id);
+	struct tt_elf *file = among_kept(wanted);
+	if (!file)
+		file = in_debug_directories(wanted, by_build_id);
 	if (file || !*wanted->link)
 		return file;
 	file = by_link_nearby(wanted);
 	return file ? file : in_debug_directories(wanted, by_link_under);
 }
 
-struct tt_elf *tt_debug_file_open(struct tt_elf *binary)
+static struct wanted debug_file_of(struct tt_elf *binary)
 {
 	struct tt_cursor bytes = tt_elf_section(binary, ".gnu_debuglink").bytes;
 	struct wanted wanted = {binary, binary->build_id, tt_cursor_string(&bytes)};
 	tt_cursor_bytes(&bytes, -(strlen(wanted.link) + 1) & 3);
 	wanted.crc = tt_cursor_u32(&bytes);
-	return find(&wanted);
+	return wanted;
 }
 
-struct tt_elf *tt_debug_file_open_shared(struct tt_elf *debug)
+/* Its build ID is empty if there is none. */
+static struct wanted shared_file_of(struct tt_elf *debug)
 {
 	struct tt_cursor bytes = tt_elf_section(debug, ".gnu_debugaltlink").bytes;
 	struct wanted wanted = {debug, .link = tt_cursor_string(&bytes)};
 	wanted.build_id = take_build_id(bytes);
-	if (!wanted.build_id.length)
-		wanted = read_debug_sup(debug);
-	return wanted.build_id.length ? find(&wanted) : NULL;
+	return wanted.build_id.length ? wanted : read_debug_sup(debug);
+}
+
+static struct tt_elf *fetch(const struct wanted *wanted, struct tt_debuginfod *session)
+{
+	return tt_debuginfod_fetch(session, TT_REMOTE_DEBUG_FILE, &wanted->build_id, is_wanted,
+				   wanted);
+}
+
+struct tt_elf *tt_debug_file_open(struct tt_elf *binary)
+{
+	struct wanted wanted = debug_file_of(binary);
+	return find(&wanted);
+}
+
+struct tt_elf *tt_debug_file_fetch(struct tt_elf *binary, struct tt_debuginfod *session)
+{
+	struct wanted wanted = {binary, binary->build_id};
+	return fetch(&wanted, session);
+}
+
+struct tt_elf *tt_debug_file_open_shared(struct tt_elf *debug, struct tt_debuginfod *session)
+{
+	struct wanted wanted = shared_file_of(debug);
+	return wanted.build_id.length ? find(&wanted) ?: fetch(&wanted, session) : NULL;
+}
+
+static struct tt_elf *find_and_keep(struct wanted wanted, struct tt_elf *binary, int root)
+{
+	wanted.keeper = binary;
+	wanted.root = root;
+	return find(&wanted);
+}
+
+void tt_debug_file_keep(struct tt_elf *binary, uint32_t tid)
+{
+	TT_AUTO_CLOSE int root = binary->kept.count ? -1 : tt_root_open(tid);
+	if (root < 0)
+		return;
+	TT_CLEANUP(tt_elf_closep)
+	struct tt_elf *debug = find_and_keep(debug_file_of(binary), binary, root);
+	struct wanted shared = shared_file_of(debug ? debug : binary);
+	if (shared.build_id.length)
+		tt_elf_close(find_and_keep(shared, binary, root));
 }
 
 struct tt_elf *tt_debug_file_open_embedded(struct tt_elf *binary)

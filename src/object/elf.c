@@ -227,11 +227,25 @@ void tt_elf_close(struct tt_elf *elf)
 		return;
 	tt_vector_each(section, &elf->sections)
 		tt_unpacked_free(&section->unpacked);
+	tt_vector_each(kept, &elf->kept) {
+		close(kept->handle);
+		free(kept->path);
+	}
+	tt_vector_free(&elf->kept);
 	tt_vector_free(&elf->sections);
 	tt_vector_free(&elf->segments);
 	munmap((void *)elf->data, elf->size);
 	free(elf->path);
 	free(elf);
+}
+
+void tt_elf_keep(struct tt_elf *elf, int handle, const char *path)
+{
+	struct tt_kept_file kept = {handle, strdup(path)};
+	if (handle >= 0 && kept.path && tt_vector_push(&elf->kept, kept))
+		return;
+	tt_closep(&kept.handle);
+	free(kept.path);
 }
 
 /* Before SHF_COMPRESSED, a compressed .debug_x was called .zdebug_x. */

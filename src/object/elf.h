@@ -30,6 +30,12 @@ struct tt_section {
 	struct tt_unpacked unpacked;
 };
 
+/* A file that no path of ours may lead to. */
+struct tt_kept_file {
+	int handle;
+	char *path; /* As its own process knows it. */
+};
+
 struct tt_elf {
 	char *path; /* Where it was found, which says where to look for its debug files. */
 	const uint8_t *data;
@@ -43,6 +49,8 @@ struct tt_elf {
 	TT_VECTOR(struct tt_section) sections;
 	uint64_t modified; /* The file's st_mtim in nanoseconds; 0 for an adopted image. */
 	bool damaged;	   /* Something that was asked for could not be read. */
+	/* Its debug files, where they lie under another root. */
+	TT_VECTOR(struct tt_kept_file) kept;
 };
 
 /* Maps a regular file; anything else, such as a FIFO, is refused without waiting. */
@@ -53,6 +61,9 @@ struct tt_error *tt_elf_adopt(const char *path, void *data, size_t size, struct 
 struct tt_error *tt_elf_open_vdso(struct tt_elf **out);
 void tt_elf_close(struct tt_elf *elf);
 TT_DEFINE_CLEANUP(struct tt_elf, tt_elf_close)
+
+/* Takes over `handle`. */
+void tt_elf_keep(struct tt_elf *elf, int handle, const char *path);
 
 /* A section's contents, decompressed on first use and kept until the image is closed. */
 struct tt_span tt_elf_section(struct tt_elf *elf, const char *name);

@@ -92,9 +92,7 @@ static bool take_line(void *context, char *line)
 		reader->hidden = true;
 		return false;
 	}
-	char *module = strchr(name, '\t');
-	if (module)
-		*module = '\0';
+	bool module = strchr(name, '\t');
 	if (code && !reader->began) {
 		reader->began = true;
 		reader->below = reader->lowest < address;

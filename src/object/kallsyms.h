@@ -9,7 +9,8 @@
 /* The 16 bytes that identify this boot, and so the kernel's addresses. Empty if unreadable. */
 struct tt_build_id tt_boot_id(void);
 
-/* `name` lasts only for the call. It is NULL for a symbol that shows only that code has ended. */
+/* `name` lasts only for the call. It is NULL for a symbol that shows only that code has ended.
+ * Outside the kernel proper, a tab and the module follow the name: "[ext4]", or "[bpf]". */
 typedef void tt_kallsyms_fn(void *context, uint64_t address, const char *name, bool global);
 
 /* Gives at least the symbols that bear on [lowest, highest], in no particular order.

@@ -5,8 +5,9 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/map.h"
-#include "object/elf.h"
+#include "object/debuginfod.h"
 
+#define TT_NO_NAMES "has no names"
 #define TT_PLT_SUFFIX "@plt"
 /* As a hit's unit: the linker made this code, so no debug information is searched for it. */
 #define TT_NO_UNIT UINT64_MAX
@@ -23,6 +24,7 @@ struct tt_routine {
 	const char *name;
 	const char *system_name; /* Mangled or with a clone's suffix; may be NULL. */
 	const char *file;
+	const char *kernel_module; /* Such as "[ext4]"; NULL for all other code. */
 	uint32_t line;
 	uint32_t function; /* Its index in the profile plus one, once it is there. */
 	bool mangled;	   /* The debug information gave the system name. */
@@ -59,6 +61,8 @@ struct tt_hits {
 struct tt_module_names {
 	struct tt_hits hits;
 	struct tt_arena arena;
+	struct tt_debuginfod *servers; /* May be NULL. */
+	const char *kallsyms;
 	bool out_of_memory;
 	/* Why names or lines are missing; NULL if nothing went wrong. */
 	struct tt_error *trouble;

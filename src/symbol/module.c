@@ -6,14 +6,14 @@
 #include "object/debug_file.h"
 #include "object/kallsyms.h"
 #include "symbol/dwarf/sweep.h"
+#include "symbol/kernel.h"
 #include "symbol/plt.h"
 #include "symbol/routines.h"
 #include "symbol/runtime.h"
 
-#define NO_NAMES "has no names"
-
-static bool is_same_build(const struct tt_module *module, const struct tt_elf *elf)
+static bool is_same_build(struct tt_elf *elf, const void *context)
 {
+	const struct tt_module *module = context;
 	if (module->build_id.length || module->kind == TT_MODULE_VDSO)
 		return tt_build_id_equal(&module->build_id, &elf->build_id);
 	return module->file_size == elf->size && module->modified == elf->modified;
@@ -24,7 +24,7 @@ static struct tt_error *open_binary(const struct tt_module *module, const char *
 {
 	TT_CLEANUP(tt_elf_closep) struct tt_elf *elf = NULL;
 	TT_TRY(module->kind == TT_MODULE_VDSO ? tt_elf_open_vdso(&elf) : tt_elf_open(path, &elf));
-	if (!is_same_build(module, elf))
+	if (!is_same_build(elf, module))
 		return tt_error_remedied(
 			tt_errorf(TT_ERR_MALFORMED, "%s is not the build that was recorded", path),
 			"put that build back, or record again");
@@ -61,6 +61,13 @@ static void name_from_image(struct tt_module_names *names, struct tt_elf *binary
 	TT_CLEANUP(tt_elf_closep) struct tt_elf *embedded = NULL;
 	if (!has_dwarf(binary) || !tables.full[0].count)
 		debug = tt_debug_file_open(binary);
+	if (!has_dwarf(binary) && !has_dwarf(debug)) {
+		struct tt_elf *fetched = tt_debug_file_fetch(binary, names->servers);
+		if (fetched) {
+			tt_elf_close(debug);
+			debug = fetched;
+		}
+	}
 	if (debug)
 		tables.full[1] = tt_symbol_table(debug, SHT_SYMTAB);
 	if (!tables.full[1].count && (embedded = tt_debug_file_open_embedded(binary)))
@@ -95,7 +102,14 @@ static void name_file(struct tt_module_names *names, const struct tt_module *mod
 	const char *label = path + tt_directory_length(path);
 	TT_CLEANUP(tt_elf_closep) struct tt_elf *opened = NULL;
 	if (!binary) {
-		tt_names_trouble(names, NO_NAMES, open_binary(module, path, &opened));
+		struct tt_error *error = open_binary(module, path, &opened);
+		if (error)
+			opened = tt_debuginfod_fetch(names->servers, TT_REMOTE_EXECUTABLE,
+						     &module->build_id, is_same_build, module);
+		if (opened)
+			tt_error_free(error);
+		else
+			tt_names_trouble(names, TT_NO_NAMES, error);
 		binary = opened;
 	}
 	struct tt_hits all = names->hits;
@@ -125,13 +139,17 @@ static struct tt_error *sweep_jit(struct tt_module_names *names, const char *pat
 	return tt_sweep_perf_map(names, path, owner);
 }
 
-static struct tt_error *sweep_kernel(struct tt_module_names *names, const struct tt_module *module)
+static void name_kernel(struct tt_module_names *names, const struct tt_module *module)
 {
 	struct tt_build_id boot = tt_boot_id();
-	if (!boot.length || !tt_build_id_equal(&boot, &module->build_id))
-		return tt_errorf(TT_ERR_UNSUPPORTED,
-				 "it was recorded on another machine or before the last boot");
-	return tt_sweep_kallsyms(names, TT_KALLSYMS_PATH);
+	bool same_boot = boot.length && tt_build_id_equal(&boot, &module->build_id);
+	if (!same_boot)
+		tt_names_trouble(
+			names, TT_NO_NAMES,
+			tt_errorf(TT_ERR_UNSUPPORTED,
+				  "it was recorded on another machine or before the last boot"));
+	tt_hits_sort(names->hits);
+	tt_name_kernel(names, same_boot ? names->kallsyms : NULL);
 }
 
 static void name_unknown(struct tt_module_names *names)
@@ -151,15 +169,13 @@ void tt_name_module(struct tt_module_names *names, const struct tt_profile *prof
 		break;
 	case TT_MODULE_JIT:
 		tt_hits_sort(names->hits);
-		tt_names_trouble(names, NO_NAMES,
+		tt_names_trouble(names, TT_NO_NAMES,
 				 sweep_jit(names, tt_profile_text(profile, module->map_path),
 					   module->owner));
 		settle_by_address(names, "[jit]", true);
 		break;
 	case TT_MODULE_KERNEL:
-		tt_hits_sort(names->hits);
-		tt_names_trouble(names, NO_NAMES, sweep_kernel(names, module));
-		settle_by_address(names, "[kernel]", false);
+		name_kernel(names, module);
 		break;
 	default:
 		name_unknown(names);

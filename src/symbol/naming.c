@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "kernel/thread.h"
+#include "object/kallsyms.h"
 #include "symbol/module.h"
 
 #define MOST_THREADS 4
@@ -35,6 +36,8 @@ struct work {
 	pthread_t caller;
 	struct tt_map files; /* From the address of a path to its string in the profile. */
 	struct tt_map warned;
+	struct tt_map kernel_modules; /* From a name's string to its module. */
+	struct tt_debuginfod *servers;
 };
 
 static void free_work(struct work *work)
@@ -48,13 +51,20 @@ static void free_work(struct work *work)
 	tt_vector_free(&work->queue);
 	tt_map_free(&work->files);
 	tt_map_free(&work->warned);
+	tt_map_free(&work->kernel_modules);
+	tt_debuginfod_free(work->servers);
 }
 
-static void report_progress(struct work *work)
+static void report_progress(void *context)
 {
-	if (work->naming->progress && pthread_equal(pthread_self(), work->caller))
-		work->naming->progress(work->naming->progress_context, "Naming functions",
-				       atomic_load(&work->done), work->hit_count);
+	struct work *work = context;
+	if (!work->naming->progress || !pthread_equal(pthread_self(), work->caller))
+		return;
+	uint64_t done = atomic_load(&work->done), total = work->hit_count;
+	const char *task = tt_debuginfod_busy(work->servers, &done, &total)
+				   ? "Fetching a file from debuginfod"
+				   : "Naming functions";
+	work->naming->progress(work->naming->progress_context, task, done, total);
 }
 
 static void advance(void *context, size_t hits)
@@ -108,6 +118,8 @@ static bool queue_jobs(struct work *work)
 		job->work = work;
 		job->names.advance = advance;
 		job->names.context = job;
+		job->names.servers = work->servers;
+		job->names.kallsyms = work->naming->kallsyms ?: TT_KALLSYMS_PATH;
 		job->held = i < work->naming->image_count ? work->naming->images[i] : NULL;
 		uint32_t first = job->held ? tt_map_intern(&holders, (uintptr_t)job->held, i) : i;
 		if (first == TT_NONE || (first == i && !tt_vector_push(&work->queue, job)))
@@ -175,10 +187,27 @@ static tt_string enter_file(struct work *work, const char *path)
 	return file == TT_NONE ? file : tt_map_intern(&work->files, (uintptr_t)path, file);
 }
 
+/* Frames stay the kernel's; it is their functions that belong to its modules. */
+static uint32_t enter_kernel_module(struct work *work, uint32_t kernel, const char *name)
+{
+	struct tt_profile *profile = work->profile;
+	struct tt_module module = profile->modules.items[kernel];
+	module.path = tt_profile_string(profile, name);
+	if (module.path == TT_NONE)
+		return TT_NONE;
+	uint32_t next = (uint32_t)profile->modules.count;
+	uint32_t index = tt_map_intern(&work->kernel_modules, module.path, next);
+	return index != next || tt_vector_push(&profile->modules, module) ? index : TT_NONE;
+}
+
 static uint32_t enter_routine(struct work *work, uint32_t module, struct tt_routine *routine)
 {
 	if (routine->function)
 		return routine->function - 1;
+	if (routine->kernel_module)
+		module = enter_kernel_module(work, module, routine->kernel_module);
+	if (module == TT_NONE)
+		return TT_NONE;
 	struct tt_function function = {.module = module, .line = routine->line};
 	function.name = tt_profile_string(work->profile, routine->name);
 	if (routine->system_name)
@@ -234,6 +263,7 @@ struct tt_error *tt_name_frames(struct tt_profile *profile, const struct tt_nami
 	static const struct tt_naming defaults;
 	TT_CLEANUP(free_work) struct work work = {profile, naming ? naming : &defaults};
 	work.caller = pthread_self();
+	work.servers = tt_debuginfod_new(report_progress, &work);
 	TT_TRY_ALLOC(gather_hits(&work) && queue_jobs(&work));
 
 	pthread_t threads[MOST_THREADS];
@@ -251,6 +281,10 @@ struct tt_error *tt_name_frames(struct tt_profile *profile, const struct tt_nami
 		if (names->trouble)
 			TT_TRY_ALLOC(enter_warning(&work, &profile->modules.items[i], names));
 	}
+	const struct tt_error *trouble = tt_debuginfod_trouble(work.servers);
+	if (trouble)
+		TT_TRY_ALLOC(tt_profile_warn(profile, "debuginfod may have more names: %s; %s",
+					     tt_error_cause(trouble), tt_error_remedy(trouble)));
 	profile->named = true;
 	return NULL;
 }

@@ -11,6 +11,7 @@ struct tt_naming {
 	size_t image_count;
 	tt_progress_fn *progress;
 	void *progress_context;
+	const char *kallsyms; /* NULL for the running kernel's. */
 };
 
 /* A binary that is missing or malformed costs its own names and a warning in the profile.

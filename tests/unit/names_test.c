@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "object/kallsyms.h"
 #include "symbol/demangle.h"
 #include "symbol/naming.h"
-#include "symbol/runtime.h"
 #include "unit.h"
 
 TEST(symbols_become_source_names)
@@ -73,37 +73,86 @@ TEST(the_start_of_a_zlib_section_unpacks_alone)
 	}
 }
 
-static void assert_kernel_name(uint64_t address, const char *expected)
+static const char kallsyms[] = "0000000000000000 A per_cpu_start\n"
+			       "0000000000100000 T _stext\n"
+			       "0000000000100000 T startup\n"
+			       "0000000000100100 t helper\n"
+			       "0000000000100200 T _etext\n"
+			       "0000000000200000 D data\n"
+			       "0000000000300100 t helper\t[ext4]\n"
+			       "0000000000300000 t first.cold\t[ext4]\n"
+			       "0000000000300200 d table\t[ext4]\n"
+			       "0000000000301000 T helper\t[xfs]\n"
+			       "0000000000001000 t bpf_prog_6deef7357e7b4530_count\t[bpf]\n";
+
+static const struct {
+	uint64_t address;
+	const char *function, *module;
+} kernel_places[] = {
+	{0x1000ff, "startup", "[kernel]"},
+	{0x100100, "helper", "[kernel]"},
+	{0x100210, "[kernel]+0x100210", "[kernel]"},
+	{0x300010, "first", "[ext4]"},
+	{0x300110, "helper", "[ext4]"},
+	{0x300120, "helper", "[ext4]"},
+	{0x300210, "[kernel]+0x300210", "[kernel]"},
+	{0x301000, "helper", "[xfs]"},
+	{0x900000, "[kernel]+0x900000", "[kernel]"},
+	{0x1010, "bpf_prog_6deef7357e7b4530_count", "[bpf]"},
+};
+
+static struct tt_profile *name_kernel_places(const char *listing, size_t first, size_t end)
 {
-	static const char listing[] = "0000000000000000 A per_cpu_start\n"
-				      "0000000000100000 T _stext\n"
-				      "0000000000100000 T startup\n"
-				      "0000000000100100 t helper\n"
-				      "0000000000100200 T _etext\n"
-				      "0000000000200000 D data\n"
-				      "0000000000300100 t second\t[module]\n"
-				      "0000000000300000 t first\t[module]\n"
-				      "0000000000001000 t below\t[bpf]\n";
 	TT_AUTO_CLOSE int fd = memfd_create("kallsyms", 0);
 	assert_int_equal(write(fd, listing, strlen(listing)), strlen(listing));
 	char path[64];
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	struct tt_hit hit = {address};
-	struct tt_module_names names = {{&hit, 1}};
-	assert_ok(tt_sweep_kallsyms(&names, path));
-	assert_string_equal(hit.symbol.name ? hit.symbol.name : "", expected);
-	tt_arena_free(&names.arena);
+	struct tt_profile *profile = tt_profile_new();
+	struct tt_module kernel = {TT_MODULE_KERNEL, tt_profile_string(profile, "[kernel]"),
+				   tt_boot_id()};
+	assert_true(tt_vector_push(&profile->modules, kernel));
+	for (size_t i = first; i < end; i++)
+		tt_profile_frame(profile, 1, kernel_places[i].address);
+	assert_ok(tt_name_frames(profile, &(struct tt_naming){.kallsyms = path}));
+	return profile;
+}
+
+static void assert_kernel_places(size_t first, size_t end)
+{
+	TT_CLEANUP(tt_profile_closep)
+	struct tt_profile *profile = name_kernel_places(kallsyms, first, end);
+	for (size_t i = first; i < end; i++) {
+		uint32_t location = profile->frames.items[i - first].first_location;
+		const struct tt_function *function =
+			&profile->functions.items[profile->locations.items[location].function];
+		assert_string_equal(tt_profile_text(profile, function->name),
+				    kernel_places[i].function);
+		assert_string_equal(
+			tt_profile_text(profile, profile->modules.items[function->module].path),
+			kernel_places[i].module);
+	}
+	assert_in_range(profile->modules.count, 2, 5);
+	assert_int_equal(profile->warnings.count, 0);
 }
 
 TEST(kernel_symbols_are_found_in_any_order)
 {
-	assert_kernel_name(0x1000ff, "startup");
-	assert_kernel_name(0x100100, "helper");
-	assert_kernel_name(0x100210, "");
-	assert_kernel_name(0x300010, "first");
-	assert_kernel_name(0x300110, "second");
-	assert_kernel_name(0x900000, "");
-	assert_kernel_name(0x1010, "below");
+	assert_kernel_places(0, TT_COUNT(kernel_places));
+	for (size_t i = 0; i < TT_COUNT(kernel_places); i++)
+		assert_kernel_places(i, i + 1);
+}
+
+TEST(hidden_kernel_addresses_give_a_warning_and_no_names)
+{
+	TT_CLEANUP(tt_profile_closep)
+	struct tt_profile *profile = name_kernel_places("0000000000000000 T _stext\n"
+							"0000000000000000 t helper\t[ext4]\n",
+							0, 1);
+	assert_string_equal(tt_profile_text(profile, profile->functions.items[0].name),
+			    "[kernel]+0x1000ff");
+	assert_int_equal(profile->warnings.count, 1);
+	assert_non_null(strstr(tt_profile_text(profile, profile->warnings.items[0]),
+			       "kernel.kptr_restrict=0"));
 }
 
 struct progress {
@@ -162,6 +211,7 @@ int main(void)
 		cmocka_unit_test(a_name_that_doubles_with_each_argument_is_cut_short),
 		cmocka_unit_test(the_start_of_a_zlib_section_unpacks_alone),
 		cmocka_unit_test(kernel_symbols_are_found_in_any_order),
+		cmocka_unit_test(hidden_kernel_addresses_give_a_warning_and_no_names),
 		cmocka_unit_test(held_images_name_modules_whose_files_are_gone),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

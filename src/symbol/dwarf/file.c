@@ -58,7 +58,8 @@ struct tt_dwarf *tt_dwarf_shared(struct tt_dwarf *dwarf)
 	if (dwarf->sought_shared)
 		return dwarf->shared;
 	dwarf->sought_shared = true;
-	dwarf->shared = tt_dwarf_attach(dwarf, tt_debug_file_open_shared(dwarf->elf), "");
+	dwarf->shared = tt_dwarf_attach(
+		dwarf, tt_debug_file_open_shared(dwarf->elf, dwarf->names->servers), "");
 	if (!dwarf->shared)
 		tt_names_trouble(
 			dwarf->names, "lacks some inlined calls",

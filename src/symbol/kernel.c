@@ -1,0 +1,59 @@
+#include "symbol/kernel.h"
+
+#include <elf.h>
+
+#include "object/kallsyms.h"
+#include "symbol/routines.h"
+
+/* kallsyms gives no sizes. Further than this from a symbol is code that it does not list. */
+#define LONGEST_FUNCTION (128 * TT_KIB)
+
+static void take_symbol(void *context, uint64_t address, const char *name, bool global)
+{
+	struct tt_module_names *names = context;
+	struct tt_hit *hit = tt_hits_from(names->hits, address);
+	if (hit == names->hits.items + names->hits.count ||
+	    hit->address - address >= LONGEST_FUNCTION)
+		return;
+	struct tt_symbol symbol = {name ? tt_names_copy(names, name) : NULL, address,
+				   .binding = global ? STB_GLOBAL : STB_LOCAL};
+	tt_symbol_offer(&hit->nearest, &symbol);
+}
+
+static struct tt_error *sweep(struct tt_module_names *names, const char *path)
+{
+	struct tt_hits hits = names->hits;
+	TT_TRY(tt_kallsyms_read(path, hits.items[0].address, hits.items[hits.count - 1].address,
+				take_symbol, names));
+	tt_hits_spread_nearest(hits);
+	tt_vector_each(hit, &hits)
+		if (hit->nearest.name && hit->address - hit->nearest.start < LONGEST_FUNCTION)
+			hit->symbol = hit->nearest;
+	return NULL;
+}
+
+void tt_name_kernel(struct tt_module_names *names, const char *path)
+{
+	if (path)
+		tt_names_trouble(names, TT_NO_NAMES, sweep(names, path));
+	/* Hits in one function share its text, so each is cut from its module once. */
+	const struct tt_symbol *previous = NULL;
+	tt_vector_each(hit, &names->hits) {
+		struct tt_symbol *symbol = &hit->symbol;
+		const char *tab = symbol->name ? strchr(symbol->name, '\t') : NULL;
+		if (!symbol->name)
+			symbol->start = hit->address;
+		else if (tab && previous && previous->start == symbol->start)
+			symbol->name = previous->name;
+		else if (tab)
+			symbol->name = tt_names_format(names, "%.*s", (int)(tab - symbol->name),
+						       symbol->name);
+		previous = symbol;
+	}
+	tt_settle_routines(names, "[kernel]", false);
+	tt_vector_each(hit, &names->hits) {
+		const char *tab = hit->symbol.name ? strchr(hit->nearest.name, '\t') : NULL;
+		if (tab && hit->call)
+			hit->call->routine->kernel_module = tab + 1;
+	}
+}
