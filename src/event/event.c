@@ -59,10 +59,15 @@ static struct tt_error *take_name(struct parser *parser, char name[TT_EVENT_NAME
 
 static struct tt_error *show_modifiers(struct tt_event *event, const char *letters)
 {
-	if (!*letters || event->renamed)
+	char shown[sizeof(struct tt_modifiers)] = "";
+	/* S says how a group is sampled, and not what an event counts. */
+	for (size_t length = 0; *letters; letters++)
+		if (*letters != 'S')
+			shown[length++] = *letters;
+	if (!*shown || event->renamed)
 		return NULL;
 	bool after_terms = event->name[strlen(event->name) - 1] == '/';
-	return tt_event_name(event, "%s%s%s", event->name, after_terms ? "" : ":", letters);
+	return tt_event_name(event, "%s%s%s", event->name, after_terms ? "" : ":", shown);
 }
 
 /* `leader` is the index of the group's first event. */

@@ -41,6 +41,7 @@ struct tt_event {
 	enum tt_quantity quantity;
 	uint32_t group;	  /* Neighbours from one {group} share a number; 0 is none. */
 	bool modes_given; /* Its modifiers chose between user and kernel mode. */
+	bool reads_group; /* A leader's samples carry the counts of its group. */
 	bool renamed;	  /* A name= term chose its name. */
 	/* Their counts add up. There are several on a hybrid processor, or for a PMU with several
 	 * units, and none for an event that perf events cannot count, such as voluntary-switches.

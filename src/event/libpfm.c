@@ -8,7 +8,9 @@ static bool usable;
 
 #define BIND(name) (*(void **)&pfm.name = dlsym(library, "pfm_" #name))
 
-/* It stays loaded and initialised, because the program may use it too. */
+/* It stays loaded and initialised, because the program may use it too. Each of our libraries has a
+ * copy of this file, which is harmless: libpfm4 answers a second initialisation as it did the
+ * first. */
 static void load(void)
 {
 	void *library = dlopen("libpfm.so.4", RTLD_LAZY | RTLD_LOCAL);

@@ -15,8 +15,8 @@ static unsigned count_of(const struct tt_modifiers *modifiers, char letter)
 struct tt_error *tt_modifiers_add(struct tt_modifiers *modifiers, const char *text)
 {
 	/* Only h and H differ by case. */
-	static const char typed[] = "ukhHGpDeIWUKgPdEiw";
-	static const char usual[] = "ukhHGpDeIWukGpDeIW";
+	static const char typed[] = "ukhHGpDeIWSUKgPdEiws";
+	static const char usual[] = "ukhHGpDeIWSukGpDeIWS";
 	for (const char *at = text; *at; at++) {
 		if (*at == ':' || *at == ' ')
 			continue;
@@ -25,7 +25,7 @@ struct tt_error *tt_modifiers_add(struct tt_modifiers *modifiers, const char *te
 			return tt_error_remedied(
 				tt_errorf(TT_ERR_ARGUMENT, "'%s' is not a list of event modifiers",
 					  text),
-				"use u (user), k (kernel), h (hypervisor), G (guest), H (host), I (not idle), p (precise), D (pinned), e (exclusive) or W (weak group)");
+				"use u (user), k (kernel), h (hypervisor), G (guest), H (host), I (not idle), p (precise), D (pinned), e (exclusive), W (weak group) or S (sample the leader and read its group)");
 		char letter = usual[known - typed];
 		unsigned count = count_of(modifiers, letter);
 		if (letter == 'p' && count == MOST_PRECISE)
@@ -43,7 +43,8 @@ void tt_modifiers_apply(const struct tt_modifiers *modifiers, bool leader, struc
 {
 	bool modes = strpbrk(modifiers->letters, "ukh");
 	event->modes_given |= modes;
-	if (count_of(modifiers, 'W'))
+	event->reads_group = count_of(modifiers, 'S');
+	if (count_of(modifiers, 'W') && !event->reads_group)
 		event->group = 0;
 	tt_vector_each(part, &event->parts) {
 		struct perf_event_attr *attr = &part->attr;

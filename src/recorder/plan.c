@@ -1,81 +1,287 @@
 #include "recorder/plan.h"
 
+#include <linux/capability.h>
 #include <math.h>
-#include <strings.h>
 
-#include "kernel/files.h"
+#include "event/event.h"
+#include "recorder/values.h"
+#include "source/values/ibs.h"
 #include "unwind/machine.h"
 
 #define DEFAULT_FREQUENCY 999
 #define LOWEST_FREQUENCY 0.1
 /* The kernel's clock events never fire more often. */
 #define HIGHEST_CLOCK_FREQUENCY 100000
+#define CARRIER_FREQUENCY 1000
 enum {
 	SMALLEST_STACK_COPY = 512,
-	LARGEST_STACK_COPY = 65024
+	LARGEST_STACK_COPY = 65024,
+	IBS_PERIOD_STEP = 16,
 };
 
-static struct tt_error *choose_event(const char *name, struct tt_live_request *request)
+struct planner {
+	const struct tt_record_opts *opts;
+	struct tt_profile *profile;
+	struct tt_request *request;
+	double highest_rate;
+};
+
+/* One of the two is 0. */
+struct pace {
+	double frequency;
+	uint64_t period;
+};
+
+static bool is_clock(const struct tt_event *event)
 {
-	static const struct {
-		const char *name;
-		uint64_t config;
-	} clocks[] = {{"cpu-clock", PERF_COUNT_SW_CPU_CLOCK},
-		      {"task-clock", PERF_COUNT_SW_TASK_CLOCK}};
-	for (size_t i = 0; i < TT_COUNT(clocks); i++) {
-		if (name && strcasecmp(name, clocks[i].name) != 0)
-			continue;
-		request->event_name = clocks[i].name;
-		request->event.type = PERF_TYPE_SOFTWARE;
-		request->event.config = clocks[i].config;
-		return NULL;
-	}
-	return tt_error_remedied(tt_errorf(TT_ERR_UNSUPPORTED, "cannot sample '%s'", name),
-				 "use cpu-clock or task-clock");
+	return event->quantity == TT_QUANTITY_CPU_CLOCK ||
+	       event->quantity == TT_QUANTITY_TASK_CLOCK;
 }
 
-static struct tt_error *choose_rate(const struct tt_record_opts *opts, struct tt_profile *profile,
-				    struct tt_live_request *request)
+static bool may_sample_kernel(void)
 {
-	if (opts->period && opts->frequency != 0)
+	return tt_perf_paranoid_level() <= 1 || tt_has_capability(CAP_PERFMON) ||
+	       tt_has_capability(CAP_SYS_ADMIN);
+}
+
+static struct tt_error *check_event(const struct tt_event *event)
+{
+	if (!event->parts.count || event->parts.items->shared)
 		return tt_error_remedied(
-			tt_errorf(TT_ERR_ARGUMENT, "both a frequency and a period were given"),
-			"give one of them");
-	double rate = opts->frequency != 0 ? opts->frequency : DEFAULT_FREQUENCY;
-	if (opts->period)
-		rate = (double)TT_SECOND / (double)opts->period;
-	if (!(rate >= LOWEST_FREQUENCY))
+			tt_errorf(TT_ERR_UNSUPPORTED, "cannot sample '%s': %s", event->name,
+				  event->parts.count ? "it counts for a whole node or cache"
+						     : "the kernel only keeps its total"),
+			"count it with `ticktally stat`");
+	if (event->quantity != TT_QUANTITY_CONTEXT_SWITCHES &&
+	    event->quantity != TT_QUANTITY_MIGRATIONS)
+		return NULL;
+	if (event->parts.items->attr.exclude_kernel)
 		return tt_error_remedied(
-			tt_errorf(TT_ERR_ARGUMENT, "cannot sample %g times a second", rate),
+			tt_errorf(TT_ERR_ARGUMENT,
+				  "'%s' never happens: it is an event of kernel mode", event->name),
+			"leave out the modifier, or see where threads wait with --off-cpu");
+	if (may_sample_kernel())
+		return NULL;
+	return tt_error_remedied(
+		tt_errorf(
+			TT_ERR_REFUSED,
+			"cannot sample '%s': it happens in kernel mode, which this user may not sample",
+			event->name),
+		"see where threads wait with --off-cpu, or set kernel.perf_event_paranoid to 1");
+}
+
+/* An event's own terms come first, then the options. */
+static struct pace asked_pace(const struct tt_record_opts *opts, const struct perf_event_attr *attr)
+{
+	if (attr->freq)
+		return (struct pace){.frequency = (double)attr->sample_freq};
+	if (attr->sample_period)
+		return (struct pace){.period = attr->sample_period};
+	if (opts->period || opts->frequency != 0)
+		return (struct pace){opts->frequency, opts->period};
+	if (attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT)
+		return (struct pace){.period = 1};
+	return (struct pace){.frequency = DEFAULT_FREQUENCY};
+}
+
+static struct tt_error *limit_rate(const struct planner *planner, double highest, double *rate)
+{
+	if (!(*rate >= LOWEST_FREQUENCY))
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_ARGUMENT, "cannot sample %g times a second", *rate),
 			"choose at least %g", LOWEST_FREQUENCY);
-	int64_t limit = tt_file_number("/proc/sys/kernel/perf_event_max_sample_rate", INT64_MAX);
-	double highest = (double)TT_MIN(limit, HIGHEST_CLOCK_FREQUENCY);
-	if (rate > highest) {
-		TT_TRY_ALLOC(tt_profile_warn(
-			profile,
-			"sampled at %g Hz instead of %g, the most that the kernel allows (kernel.perf_event_max_sample_rate)",
-			highest, rate));
-		rate = highest;
-	}
-	request->rate = rate;
-	request->event.sample_period = (uint64_t)llround((double)TT_SECOND / rate);
+	if (*rate <= highest)
+		return NULL;
+	TT_TRY_ALLOC(tt_profile_warn(
+		planner->profile,
+		"sampled at %g Hz instead of %g, the most that the kernel allows (kernel.perf_event_max_sample_rate)",
+		highest, *rate));
+	*rate = highest;
 	return NULL;
 }
 
-struct tt_error *tt_plan_sampling(const struct tt_record_opts *opts, struct tt_profile *profile,
-				  struct tt_live_request *request)
+/* A clock's rate is a fixed period. */
+static struct tt_error *pace_clock(const struct planner *planner, struct pace *pace,
+				   struct tt_sampled_event *sampled)
 {
-	const struct tt_machine *machine = tt_machine_native(sizeof(void *));
-	if (!machine)
-		return tt_errorf(TT_ERR_UNSUPPORTED, "cannot unwind stacks on this architecture");
+	double rate = pace->period ? (double)TT_SECOND / (double)pace->period : pace->frequency;
+	TT_TRY(limit_rate(planner, TT_MIN(planner->highest_rate, HIGHEST_CLOCK_FREQUENCY), &rate));
+	pace->frequency = pace->period ? 0 : rate;
+	pace->period = (uint64_t)llround((double)TT_SECOND / rate);
+	sampled->rate = rate;
+	sampled->attr.sample_period = pace->period;
+	return NULL;
+}
+
+static struct tt_error *pace_by_period(struct pace *pace, struct tt_sampled_event *sampled)
+{
+	if (pace->period > INT64_MAX - IBS_PERIOD_STEP)
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_ARGUMENT, "the period of '%s' is too long", sampled->name),
+			"choose a shorter one");
+	if (tt_ibs_unit(&sampled->attr) != TT_IBS_NONE)
+		pace->period = (pace->period + IBS_PERIOD_STEP - 1) & -(uint64_t)IBS_PERIOD_STEP;
+	sampled->attr.sample_period = pace->period;
+	/* The true rate depends on the program. This one only sizes the rings. */
+	sampled->rate = 10 * DEFAULT_FREQUENCY;
+	return NULL;
+}
+
+static struct tt_error *pace_by_frequency(const struct planner *planner, struct pace *pace,
+					  struct tt_sampled_event *sampled)
+{
+	TT_TRY(limit_rate(planner, planner->highest_rate, &pace->frequency));
+	sampled->wanted = pace->frequency;
+	sampled->rate =
+		ceil(TT_MIN(TT_MAX(pace->frequency, CARRIER_FREQUENCY), planner->highest_rate));
+	sampled->attr.freq = 1;
+	sampled->attr.sample_freq = (uint64_t)sampled->rate;
+	sampled->attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_STREAM_ID;
+	return NULL;
+}
+
+static struct tt_error *set_pace(const struct planner *planner, const struct tt_event *event,
+				 struct pace *pace, struct tt_sampled_event *sampled)
+{
+	if (is_clock(event))
+		return pace_clock(planner, pace, sampled);
+	return pace->period ? pace_by_period(pace, sampled)
+			    : pace_by_frequency(planner, pace, sampled);
+}
+
+/* Adds it to the request, with no pace yet. */
+static struct tt_error *add_part(const struct planner *planner, const struct tt_event *event,
+				 const struct tt_event_part *part, bool follows)
+{
+	tt_string name = tt_profile_string(planner->profile, event->name);
+	struct tt_sampled_event sampled = {.attr = part->attr,
+					   .index = (uint32_t)planner->profile->events.count,
+					   .follows = follows};
+	TT_TRY_ALLOC(name != TT_NONE);
+	sampled.name = tt_profile_text(planner->profile, name);
+	sampled.attr.freq = 0;
+	sampled.attr.sample_period = 0;
+	struct tt_request *request = planner->request;
+	TT_TRY_ALLOC(tt_vector_push(&request->events, sampled));
+	tt_cpu_list *cpus = &request->events.items[request->events.count - 1].cpus;
+	TT_TRY_ALLOC(tt_vector_append(cpus, part->cpus.items, part->cpus.count));
+	return NULL;
+}
+
+/* On a hybrid processor, each part of the leader takes the follower's part for the same CPUs. */
+static struct tt_error *add_follower(const struct planner *planner, const struct tt_event *follower,
+				     const struct tt_event_part *leader)
+{
+	tt_vector_each(part, &follower->parts)
+		if (!part->cpus.count || !leader->cpus.count ||
+		    part->cpus.items[0] == leader->cpus.items[0])
+			return add_part(planner, follower, part, true);
+	return NULL;
+}
+
+static struct tt_error *add_entry(const struct planner *planner, const struct tt_event *event,
+				  struct pace pace)
+{
+	struct tt_profile *profile = planner->profile;
+	struct tt_event_entry entry = {
+		.name = tt_profile_string(profile,
+					  planner->request->off_cpu ? "wall-clock" : event->name),
+		.unit = tt_profile_string(profile, is_clock(event) ? "ns" : ""),
+		.period = pace.period,
+		.millihertz = (uint64_t)llround(pace.frequency * 1000)};
+	TT_TRY_ALLOC(entry.name != TT_NONE && entry.unit != TT_NONE);
+	tt_vector_each(other, &profile->events)
+		if (other->name == entry.name)
+			return tt_error_remedied(
+				tt_errorf(TT_ERR_ARGUMENT, "'%s' is sampled twice", event->name),
+				"give it once, or tell the two apart with a name= term");
+	TT_TRY_ALLOC(tt_vector_push(&profile->events, entry));
+	return NULL;
+}
+
+/* `event` is sampled, and the `followers` after it are read with its samples. */
+static struct tt_error *add_event(const struct planner *planner, const struct tt_event *event,
+				  size_t followers)
+{
+	struct tt_request *request = planner->request;
+	struct pace pace = asked_pace(planner->opts, &event->parts.items->attr);
+	tt_vector_each(part, &event->parts) {
+		TT_TRY(add_part(planner, event, part, false));
+		struct tt_sampled_event *sampled =
+			&request->events.items[request->events.count - 1];
+		TT_TRY(set_pace(planner, event, &pace, sampled));
+		if (followers)
+			sampled->attr.read_format |= PERF_FORMAT_ID;
+		tt_values_request(&sampled->attr, followers > 0, planner->opts->flags);
+		for (size_t i = 1; i <= followers; i++)
+			TT_TRY(add_follower(planner, &event[i], part));
+	}
+	return add_entry(planner, event, pace);
+}
+
+static struct tt_error *add_events(const struct planner *planner, const tt_events *events)
+{
+	tt_vector_each(event, events)
+		TT_TRY(check_event(event));
+	if (planner->request->off_cpu && (events->count > 1 || !is_clock(events->items)))
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_ARGUMENT,
+				  "a profile of wall time can sample only a clock"),
+			"record other events in a run of their own");
+	for (size_t i = 0, next; i < events->count; i = next) {
+		const struct tt_event *event = &events->items[i];
+		next = i + 1;
+		while (event->reads_group && event->group && next < events->count &&
+		       events->items[next].group == event->group)
+			next++;
+		TT_TRY(add_event(planner, event, next - i - 1));
+	}
+	return NULL;
+}
+
+static struct tt_error *check_options(const struct tt_record_opts *opts)
+{
 	if (opts->stack_copy &&
 	    (opts->stack_copy < SMALLEST_STACK_COPY || opts->stack_copy > LARGEST_STACK_COPY))
 		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "cannot copy %u bytes of stack",
 						   opts->stack_copy),
 					 "choose from %d to %d", SMALLEST_STACK_COPY,
 					 LARGEST_STACK_COPY);
-	*request = (struct tt_live_request){.register_mask = machine->perf_mask,
-					    .stack_copy = opts->stack_copy};
-	TT_TRY(choose_event(opts->events, request));
-	return choose_rate(opts, profile, request);
+	if (opts->period && opts->frequency != 0)
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_ARGUMENT, "both a frequency and a period were given"),
+			"give one of them");
+	return NULL;
+}
+
+struct tt_error *tt_plan_request(const struct tt_record_opts *opts, struct tt_profile *profile,
+				 struct tt_request *request)
+{
+	const struct tt_machine *machine = tt_machine_native(sizeof(void *));
+	if (!machine)
+		return tt_errorf(TT_ERR_UNSUPPORTED, "cannot unwind stacks on this architecture");
+	TT_TRY(check_options(opts));
+	request->register_mask = machine->perf_mask;
+	request->stack_copy = opts->stack_copy;
+	request->off_cpu = opts->flags & TT_RECORD_OFF_CPU;
+	TT_CLEANUP(tt_events_free) tt_events events = {0};
+	TT_TRY(tt_events_parse(opts->events ? opts->events : "cpu-clock", &events));
+	int64_t limit = tt_file_number("/proc/sys/kernel/perf_event_max_sample_rate",
+				       HIGHEST_CLOCK_FREQUENCY);
+	return add_events(&(struct planner){opts, profile, request, (double)limit}, &events);
+}
+
+void tt_plan_confirm(const struct tt_request *request, struct tt_profile *profile)
+{
+	tt_vector_each(event, &request->events)
+		if (!event->follows)
+			profile->events.items[event->index].user_only = event->attr.exclude_kernel;
+}
+
+void tt_plan_free(struct tt_request *request)
+{
+	tt_vector_each(event, &request->events)
+		tt_vector_free(&event->cpus);
+	tt_vector_free(&request->events);
+	tt_vector_free(&request->pids);
 }
