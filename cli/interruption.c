@@ -3,10 +3,13 @@
 #include "command.h"
 
 volatile sig_atomic_t interruption;
+void (*upon_interruption)(void);
 
 static void note_interruption(int signal)
 {
 	interruption = signal;
+	if (upon_interruption)
+		upon_interruption();
 }
 
 void catch_interruptions(bool has_command)

@@ -8,6 +8,7 @@
 
 #include "exit_code.h"
 #include "failure.h"
+#include "interruption.h"
 #include "progress.h"
 #include "summary.h"
 #include "values.h"
@@ -19,20 +20,32 @@ enum {
 	PERIOD,
 	DURATION,
 	STACK_COPY,
-	QUIET
+	QUIET,
+	PID,
+	SYSTEM,
+	OFF_CPU,
+	ADDRESSES,
+	BRANCHES
 };
 
 static const struct command_option options[] = {
 	[OUTPUT] = {'o', "output", "FILE",
 		    "Write here (default " TT_DEFAULT_PROFILE
 		    "). An earlier file is kept as FILE.old"},
-	[EVENT] = {'e', "event", "EVENT", "Sample cpu-clock (the default) or task-clock"},
+	[EVENT] = {'e', "event", "EVENTS",
+		   "Sample these instead of cpu-clock; see `ticktally list`"},
 	[FREQUENCY] = {'F', "freq", "HZ", "Take this many samples a second (default 999)"},
 	[PERIOD] = {'c', "count", "PERIOD", "Take a sample every PERIOD events; clocks count ns"},
 	[DURATION] = {'d', "duration", "SECONDS", "Stop sampling after this long"},
 	[STACK_COPY] = {0, "stack-copy", "BYTES",
 			"Have the kernel copy this much stack (default: what the rate allows)"},
 	[QUIET] = {'q', "quiet", NULL, "Print no summary"},
+	[PID] = {'p', "pid", "PIDS", "Sample these running processes, and leave them running"},
+	[SYSTEM] = {'a', "all-cpus", NULL, "Sample the whole system"},
+	[OFF_CPU] = {0, "off-cpu", NULL, "Sample wall time: waiting as well as running"},
+	[ADDRESSES] = {0, "addresses", NULL, "Attach data addresses; faults have them anyway"},
+	[BRANCHES] = {'b', "branches", NULL,
+		      "Attach the last branches, where the processor keeps them"},
 };
 
 static bool option_frequency(const struct arguments *arguments, double *hertz)
@@ -69,9 +82,16 @@ static bool read_options(const struct arguments *arguments, struct tt_record_opt
 		advise("leave out -d to record until the command ends");
 		return false;
 	}
-	if (valid && !arguments->operand_count) {
+	static const uint32_t flags[] = {[SYSTEM] = TT_RECORD_SYSTEM,
+					 [OFF_CPU] = TT_RECORD_OFF_CPU,
+					 [ADDRESSES] = TT_RECORD_ADDRESSES,
+					 [BRANCHES] = TT_RECORD_BRANCHES};
+	for (size_t i = 0; i < COUNT(flags); i++)
+		opts->flags |= option_given(arguments, i) ? flags[i] : 0;
+	if (valid && !arguments->operand_count && !option_given(arguments, PID) &&
+	    !option_given(arguments, SYSTEM)) {
 		fail("there is no command to record");
-		advise("name one: ticktally record -- COMMAND [ARGUMENT...]");
+		advise("name one: ticktally record -- COMMAND [ARGUMENT...]; or give -p PID or -a");
 		return false;
 	}
 	return valid;
@@ -108,13 +128,58 @@ static int set_output_aside(const char *path)
 	return fd;
 }
 
+/* Without a command, Ctrl-C and its like end the recording. */
+static struct tt_recorder *volatile interruptible;
+
+static void stop_recorder(void)
+{
+	if (interruptible)
+		tt_recorder_stop(interruptible);
+}
+
+static struct tt_error *attach(const struct tt_record_opts *opts, struct tt_recorder **recorder)
+{
+	struct tt_error *error = tt_recorder_attach(opts, recorder);
+	if (error)
+		return error;
+	interruptible = *recorder;
+	upon_interruption = stop_recorder;
+	catch_interruptions(false);
+	if (opts->progress && !opts->duration)
+		warn_user("recording; press Ctrl-C to stop");
+	return NULL;
+}
+
+/* Returns 0, or the exit code once it has printed why. */
+static int start(const struct arguments *arguments, struct tt_record_opts opts,
+		 struct tt_recorder **recorder)
+{
+	char *events = NULL;
+	char *pids = NULL;
+	int code = COMMAND_FAILED;
+	if (option_joined(arguments, EVENT, &events) && option_joined(arguments, PID, &pids)) {
+		opts.events = events;
+		opts.pids = pids;
+		struct tt_error *error =
+			arguments->operand_count
+				? tt_recorder_launch(arguments->operands, &opts, recorder)
+				: attach(&opts, recorder);
+		code = error ? fail_to_launch(error) : 0;
+	}
+	free(events);
+	free(pids);
+	const struct tt_error *refusal = code ? NULL : tt_recorder_refusal(*recorder);
+	if (refusal)
+		warn_user("sampling with ptrace, since %s", tt_error_cause(refusal));
+	return code;
+}
+
 static int run_record(const struct arguments *arguments)
 {
 	bool quiet = option_given(arguments, QUIET);
 	struct tt_record_opts opts = {
 		.size = sizeof(opts),
 		.output = option_text(arguments, OUTPUT, TT_DEFAULT_PROFILE),
-		.events = option_text(arguments, EVENT, NULL),
 		.flags = TT_RECORD_STAND_IN,
 		.progress = quiet ? NULL : progress_show,
 	};
@@ -126,18 +191,14 @@ static int run_record(const struct arguments *arguments)
 		snprintf(aside_path, sizeof(aside_path), "/dev/fd/%d", aside);
 		opts.output = aside_path;
 	}
-	char *event = opts.events ? trimmed_copy(opts.events) : NULL;
-	if (opts.events && !event)
-		return fail_no_memory();
-	opts.events = event;
-	struct tt_recorder *recorder;
-	struct tt_error *error = tt_recorder_launch(arguments->operands, &opts, &recorder);
-	free(event);
+	struct tt_recorder *recorder = NULL;
+	int code = start(arguments, opts, &recorder);
 	if (aside >= 0)
 		close(aside);
-	if (error)
-		return fail_to_launch(error);
-	error = tt_recorder_run(recorder);
+	if (code)
+		return code;
+	struct tt_error *error = tt_recorder_run(recorder);
+	interruptible = NULL;
 	progress_clear();
 	bool failed = error;
 	if (failed)
@@ -154,12 +215,15 @@ static int run_record(const struct arguments *arguments)
 const struct command record_command = {
 	.name = "record",
 	.summary = "Sample a program, with whole call stacks",
-	.operands = "[--] COMMAND [ARGUMENT...]",
+	.operands = "(-p PIDS | -a | [--] COMMAND [ARGUMENT...])",
 	.description =
 		"Runs COMMAND and samples it, with all its threads and children. It needs no frame pointers, no recompiling and no root. The recording holds its own names and source lines.\n"
+		"With -p or -a it samples what runs already, until Ctrl-C, the end of -d, or the end of COMMAND if there is one.\n"
 		"The exit code is COMMAND's: 128+N after signal N, 126 or 127 if it cannot start, and 125 if ticktally itself fails.",
 	.examples = "ticktally record -- ./server --port 8080\n"
-		    "ticktally record -F 10kHz -o build.tally -- make -j8",
+		    "ticktally record -F 10kHz -o build.tally -- make -j8\n"
+		    "ticktally record --off-cpu -p 1234 -d 10\n"
+		    "ticktally record -e page-faults -- ./program",
 	.options = options,
 	.option_count = COUNT(options),
 	.runs_program = true,

@@ -1,4 +1,4 @@
-/* libticktally-profile: recording a command, or the calling program. */
+/* libticktally-profile: recording a command, running processes, or the calling program. */
 #ifndef TICKTALLY_RECORD_H
 #define TICKTALLY_RECORD_H
 
@@ -30,7 +30,7 @@ enum tt_record_flags {
 struct tt_record_opts {
 	size_t size;	     /* sizeof(struct tt_record_opts) */
 	const char *output;  /* "profile.tally" */
-	const char *events;  /* "cpu-clock" */
+	const char *events;  /* "cpu-clock"; or a list, in the spelling of `ticktally list`. */
 	double frequency;    /* Samples for each second of CPU time: 999. */
 	uint64_t period;     /* Events for each sample, instead of a frequency. */
 	uint64_t duration;   /* Nanoseconds after which to stop sampling: when the command ends. */
@@ -38,17 +38,28 @@ struct tt_record_opts {
 	uint32_t flags;
 	tt_progress_fn *progress;
 	void *progress_context;
+	/* Running processes to sample, with all their threads, such as "1234, 1240". A launched
+	 * command then only says for how long. */
+	const char *pids;
 };
 
 /* Starts a command, found on PATH, with all its threads and children under observation. `argv`
  * ends with NULL. If this fails, nothing has run and no file has been replaced. */
 TT_API struct tt_error *tt_recorder_launch(char *const argv[], const struct tt_record_opts *opts,
 					   struct tt_recorder **out);
-/* Samples until the command ends or the duration is over, and finishes the file. After a failure
+/* Starts observing the processes in `pids`, or the whole system, which run on afterwards. */
+TT_API struct tt_error *tt_recorder_attach(const struct tt_record_opts *opts,
+					   struct tt_recorder **out);
+/* Why the kernel refused perf events, if the recorder uses ptrace instead; else NULL. */
+TT_API const struct tt_error *tt_recorder_refusal(const struct tt_recorder *recorder);
+/* Samples until the command or the processes end, the duration is over or tt_recorder_stop is
+ * called, and finishes the file. After a failure
  * the command runs on, and what was written still opens. */
 TT_API struct tt_error *tt_recorder_run(struct tt_recorder *recorder);
+/* May be called from another thread, or a signal handler. */
+TT_API void tt_recorder_stop(struct tt_recorder *recorder);
 TT_API bool tt_recorder_command_runs(const struct tt_recorder *recorder);
-/* Waits for the command's end, and returns its status as waitpid gives it. */
+/* Waits for the command's end, and returns its status as waitpid gives it; 0 without one. */
 TT_API int tt_recorder_wait(struct tt_recorder *recorder);
 /* Accepts NULL. A command that has not ended is left running. */
 TT_API void tt_recorder_close(struct tt_recorder *recorder);
@@ -56,7 +67,8 @@ TT_API void tt_recorder_close(struct tt_recorder *recorder);
 struct tt_profiler;
 
 /* Starts recording the calling process: all its threads, and those and the children that it gains.
- * The work is done on a thread of its own, which is not sampled.  `flags` have no effect. */
+ * The work is done on a thread of its own, which is not sampled.  It ignores `pids`, and the flags
+ * that choose a target or stand in. */
 TT_API struct tt_error *tt_profiler_start(const struct tt_record_opts *opts,
 					  struct tt_profiler **out);
 /* Finishes the file and frees the profiler. It does nothing for NULL, or in a forked child. */

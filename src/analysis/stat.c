@@ -4,10 +4,10 @@
 #include <ticktally/statistics.h>
 
 #include "analysis/metrics.h"
-#include "analysis/targets.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "kernel/perf.h"
+#include "source/targets.h"
 
 #define DEFAULT_EVENTS \
 	"context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"

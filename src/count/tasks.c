@@ -1,6 +1,5 @@
 #include "count/tasks.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -99,29 +98,6 @@ bool tt_thread_tally(pid_t tid, unsigned wanted, struct tt_tally *tally)
 	return true;
 }
 
-static struct tt_error *list_ids(const char *path, tt_pids *ids)
-{
-	DIR *folder = opendir(path);
-	if (!folder)
-		return errno == ENOENT || errno == ESRCH
-			       ? NULL
-			       : tt_error_system(errno, "cannot list %s", path);
-	bool stored = true;
-	for (struct dirent *entry; stored && (entry = readdir(folder));) {
-		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-		stored = id <= 0 || tt_vector_push(ids, id);
-	}
-	closedir(folder);
-	return stored ? NULL : tt_error_no_memory();
-}
-
-struct tt_error *tt_process_threads(pid_t pid, tt_pids *threads)
-{
-	char path[32];
-	(void)snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	return list_ids(path, threads);
-}
-
 bool tt_has_children(void)
 {
 	siginfo_t info;
@@ -150,7 +126,7 @@ static void census_free(struct census *census)
 static struct tt_error *census_take(struct census *census)
 {
 	TT_AUTO_FREE tt_pids ids = {0};
-	TT_TRY(list_ids("/proc", &ids));
+	TT_TRY(tt_all_processes(&ids));
 	if (!ids.count)
 		return tt_error_remedied(tt_errorf(TT_ERR_UNSUPPORTED, "/proc lists no processes"),
 					 "mount it with `mount -t proc proc /proc`");

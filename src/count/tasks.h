@@ -2,8 +2,7 @@
 #pragma once
 
 #include "count/tally.h"
-
-typedef TT_VECTOR(pid_t) tt_pids;
+#include "kernel/directory.h"
 
 struct tt_task {
 	pid_t id, parent;
@@ -19,8 +18,6 @@ bool tt_thread_describe(pid_t tid, struct tt_task *task);
 /* Adds the quantities in `wanted`. */
 bool tt_thread_tally(pid_t tid, unsigned wanted, struct tt_tally *tally);
 
-/* Appends the threads of a process, if it still exists. */
-struct tt_error *tt_process_threads(pid_t pid, tt_pids *threads);
 /* Whether the calling process has children, alive or waiting to be reaped. */
 bool tt_has_children(void);
 

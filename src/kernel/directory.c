@@ -1,6 +1,7 @@
 #include "kernel/directory.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -52,4 +53,32 @@ void tt_names_free(tt_names *names)
 	tt_vector_each(name, names)
 		free(*name);
 	tt_vector_free(names);
+}
+
+static struct tt_error *list_ids(const char *path, tt_pids *ids)
+{
+	DIR *folder = opendir(path);
+	if (!folder)
+		return errno == ENOENT || errno == ESRCH
+			       ? NULL
+			       : tt_error_system(errno, "cannot list %s", path);
+	bool stored = true;
+	for (struct dirent *entry; stored && (entry = readdir(folder));) {
+		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+		stored = id <= 0 || tt_vector_push(ids, id);
+	}
+	closedir(folder);
+	return stored ? NULL : tt_error_no_memory();
+}
+
+struct tt_error *tt_process_threads(pid_t pid, tt_pids *threads)
+{
+	char path[32];
+	(void)snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return list_ids(path, threads);
+}
+
+struct tt_error *tt_all_processes(tt_pids *pids)
+{
+	return list_ids("/proc", pids);
 }

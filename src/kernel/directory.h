@@ -13,4 +13,10 @@ struct tt_error *tt_directory_list(tt_names *names, const char *path_format, ...
 const char *tt_names_find(const tt_names *names, const char *wanted);
 void tt_names_free(tt_names *names);
 
+typedef TT_VECTOR(pid_t) tt_pids;
+
+/* Appends the threads of a process, if it still exists. */
+struct tt_error *tt_process_threads(pid_t pid, tt_pids *threads);
+struct tt_error *tt_all_processes(tt_pids *pids);
+
 #define TT_AUTO_NAMES TT_CLEANUP(tt_names_free) tt_names

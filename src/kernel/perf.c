@@ -14,6 +14,17 @@ int tt_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group)
 	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, group, PERF_FLAG_FD_CLOEXEC);
 }
 
+bool tt_perf_is_refused(void)
+{
+	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+				       .config = PERF_COUNT_SW_CPU_CLOCK,
+				       .disabled = 1,
+				       .exclude_kernel = 1,
+				       .exclude_hv = 1};
+	TT_AUTO_CLOSE int fd = tt_perf_open(&attr, 0, -1, -1);
+	return fd < 0 && errno != EMFILE && errno != ENFILE && errno != ENOMEM;
+}
+
 int tt_perf_paranoid_level(void)
 {
 	return (int)tt_file_number("/proc/sys/kernel/perf_event_paranoid", 2);

@@ -13,6 +13,9 @@ int tt_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group);
 struct tt_error *tt_perf_refusal(int number, const struct perf_event_attr *attr, pid_t pid,
 				 const char *name);
 
+/* Whether this process may open no event at all. */
+bool tt_perf_is_refused(void);
+
 /* kernel.perf_event_paranoid */
 int tt_perf_paranoid_level(void);
 /* Whether this process has a capability, such as CAP_IPC_LOCK, where the kernel asks for it. */

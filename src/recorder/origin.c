@@ -5,13 +5,31 @@
 #include "base/clock.h"
 #include "kernel/files.h"
 
-struct tt_error *tt_origin_describe(struct tt_profile *profile, char *const command[])
+static bool add_word(struct tt_profile *profile, const char *text)
+{
+	tt_string word = tt_profile_string(profile, text);
+	return word != TT_NONE && tt_vector_push(&profile->origin.command, word);
+}
+
+/* A process may have written a title over its arguments, and padded it with empty ones. */
+static bool add_command_of(struct tt_profile *profile, pid_t pid)
+{
+	char words[4096] = "";
+	tt_file_text(words, sizeof(words) - 1, "/proc/%d/cmdline", pid);
+	bool added = true;
+	for (const char *word = words; added && *word; word += strlen(word) + 1)
+		added = add_word(profile, word);
+	return added;
+}
+
+struct tt_error *tt_origin_describe(struct tt_profile *profile, const struct tt_request *request,
+				    char *const command[])
 {
 	struct tt_origin *origin = &profile->origin;
-	for (; *command; command++) {
-		tt_string word = tt_profile_string(profile, *command);
-		TT_TRY_ALLOC(word != TT_NONE && tt_vector_push(&origin->command, word));
-	}
+	if (request->target == TT_TARGET_PROCESSES)
+		TT_TRY_ALLOC(add_command_of(profile, request->pids.items[0]));
+	for (; request->target == TT_TARGET_COMMAND && *command; command++)
+		TT_TRY_ALLOC(add_word(profile, *command));
 	struct utsname system = {0};
 	uname(&system);
 	char processor[128] = "";
@@ -28,7 +46,11 @@ struct tt_error *tt_origin_describe(struct tt_profile *profile, char *const comm
 		*facts[i].field = tt_profile_string(profile, facts[i].text);
 		TT_TRY_ALLOC(*facts[i].field != TT_NONE);
 	}
-	origin->wall_start = tt_clock_read(CLOCK_REALTIME);
-	origin->clock_start = tt_now();
 	return NULL;
+}
+
+void tt_origin_start_clock(struct tt_profile *profile)
+{
+	profile->origin.wall_start = tt_clock_read(CLOCK_REALTIME);
+	profile->origin.clock_start = tt_now();
 }

@@ -1,7 +1,11 @@
-/* Describing this machine and this moment in a new profile. */
+/* What a recording says about where and when it was made. */
 #pragma once
 
 #include "profile/profile.h"
+#include "source/request.h"
 
-/* Time 0 of the profile is now. `command` ends with NULL. */
-struct tt_error *tt_origin_describe(struct tt_profile *profile, char *const command[]);
+/* `command` is used only if it is the request's target. */
+struct tt_error *tt_origin_describe(struct tt_profile *profile, const struct tt_request *request,
+				    char *const command[]);
+/* Makes now the profile's time 0. */
+void tt_origin_start_clock(struct tt_profile *profile);

@@ -1,29 +1,48 @@
-/* What the ways of starting a recording share. */
+/* What starting a recording hands to the loop that runs it. */
 #pragma once
 
 #include "kernel/child.h"
 #include "profile/file.h"
 #include "recorder/pipeline.h"
 #include "recorder/plan.h"
+#include "source/source.h"
+#include "source/targets.h"
+
+/* In the order in which a record passes them. */
+enum {
+	TT_STAGE_PACING,
+	TT_STAGE_WAITS,
+	TT_STAGE_COUNT
+};
+
+/* What the loop waits on, before the source's descriptors. */
+enum {
+	TT_WAIT_STOP = TT_CHILD_POLL_COUNT,
+	TT_WAIT_SOURCE
+};
 
 struct tt_recorder {
 	struct tt_record_opts opts;
-	struct tt_live_request request;
+	struct tt_request request;
 	struct tt_profile *profile;
 	struct tt_labeller labeller;
 	struct tt_pipeline pipeline;
 	struct tt_writer *writer;
-	struct tt_child child; /* Its pid is 0 when a program records itself. */
-	struct tt_live live;
-	/* The child's, then the rings', then the doorbells'. Without a child, the recording ends
-	 * when the first one stirs. */
+	struct tt_child child;	   /* Its pid is 0 when there is no command. */
+	struct tt_targets targets; /* Those whose end also ends the recording. */
+	struct tt_source *source;
+	struct tt_stage stages[TT_STAGE_COUNT];
+	struct tt_sink sink; /* Of the first stage that is in use, or else of the pipeline. */
+	int stop_fd;
 	TT_VECTOR(struct pollfd) fds;
 	unsigned doorbell_budget; /* Of the doorbells, until the child is next attended. */
+	bool over;
+	struct tt_error *refusal; /* Of perf events, where another source stands in. */
 };
 
 TT_DEFINE_CLEANUP(struct tt_recorder, tt_recorder_close)
 
 /* Checks the options and opens the output. */
 struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_recorder **out);
-/* Opens the rings on the task in `request`. Time 0 of the profile is now. */
+/* Starts sampling the request's target. Time 0 of the profile is now. */
 struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *const command[]);

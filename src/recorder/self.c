@@ -2,18 +2,17 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <sys/eventfd.h>
+#include <stdio.h>
 
 #include "kernel/thread.h"
 #include "recorder/recorder.h"
-#include "source/attach.h"
 
 struct tt_profiler {
 	struct tt_recorder *recorder;
-	pid_t pid, caller;
+	pid_t pid;
 	pthread_t thread;
 	sem_t started;
-	int stop_fd;
+
 	struct tt_error *start_error, *run_error;
 };
 
@@ -21,28 +20,11 @@ struct tt_profiler {
  * so a second profiler would leave the first with stale ones. */
 static _Atomic pid_t recording;
 
-static struct tt_error *attach_to_self(struct tt_profiler *profiler)
-{
-	struct tt_recorder *recorder = profiler->recorder;
-	recorder->request.pid = gettid();
-	recorder->request.lends_rings = true;
-	TT_TRY(tt_recorder_open_source(recorder, (char *const[]){program_invocation_name, NULL}));
-	recorder->fds.items[0] = (struct pollfd){.fd = profiler->stop_fd, .events = POLLIN};
-	TT_TRY(tt_live_attach(&recorder->live, profiler->pid, &recorder->request));
-	/* The main thread comes first, so that the others share its mappings. */
-	struct tt_tasks *tasks = &recorder->pipeline.tasks;
-	uint32_t pid = (uint32_t)profiler->pid;
-	TT_TRY_ALLOC(tt_tasks_thread(tasks, pid, pid));
-	struct tt_thread *caller = tt_tasks_thread(tasks, pid, (uint32_t)profiler->caller);
-	TT_TRY_ALLOC(caller);
-	return tt_tasks_reread_maps(tasks, caller, 0);
-}
-
 static void *record(void *context)
 {
 	struct tt_profiler *profiler = context;
 	pthread_setname_np(pthread_self(), "ticktally");
-	bool failed = (profiler->start_error = attach_to_self(profiler));
+	bool failed = (profiler->start_error = tt_recorder_open_source(profiler->recorder, NULL));
 	sem_post(&profiler->started);
 	if (!failed)
 		profiler->run_error = tt_recorder_run(profiler->recorder);
@@ -54,7 +36,7 @@ static void free_profiler(struct tt_profiler *profiler)
 	if (!profiler)
 		return;
 	tt_recorder_close(profiler->recorder);
-	tt_closep(&profiler->stop_fd);
+
 	free(profiler);
 }
 TT_DEFINE_CLEANUP(struct tt_profiler, free_profiler)
@@ -63,11 +45,15 @@ static struct tt_error *start(const struct tt_record_opts *opts, struct tt_profi
 {
 	TT_CLEANUP(free_profilerp) struct tt_profiler *profiler = malloc(sizeof(*profiler));
 	TT_TRY_ALLOC(profiler);
-	*profiler = (struct tt_profiler){
-		.pid = getpid(), .caller = gettid(), .stop_fd = eventfd(0, EFD_CLOEXEC)};
-	if (profiler->stop_fd < 0)
-		return tt_error_system(errno, "cannot start the profiler");
-	TT_TRY(tt_recorder_new(opts, &profiler->recorder));
+	*profiler = (struct tt_profiler){.pid = getpid()};
+	struct tt_record_opts own;
+	char pid[16];
+	TT_TRY(tt_opts_copy(&own, sizeof(own), opts));
+	(void)snprintf(pid, sizeof(pid), "%d", profiler->pid);
+	own.size = sizeof(own);
+	own.pids = pid;
+	own.flags &= ~(uint32_t)TT_RECORD_SYSTEM;
+	TT_TRY(tt_recorder_new(&own, &profiler->recorder));
 	sem_init(&profiler->started, 0, 0);
 	int failure = tt_thread_start(&profiler->thread, NULL, record, profiler);
 	if (failure)
@@ -99,7 +85,7 @@ struct tt_error *tt_profiler_stop(struct tt_profiler *profiler)
 	/* A forked child has a copy of the handle, caught in mid-use, and not the thread. */
 	if (!profiler || profiler->pid != getpid())
 		return NULL;
-	eventfd_write(profiler->stop_fd, 1);
+	tt_recorder_stop(profiler->recorder);
 	pthread_join(profiler->thread, NULL);
 	tt_labels_send_to(NULL);
 	struct tt_error *error = profiler->run_error;

@@ -1,65 +1,62 @@
 #include "source/attach.h"
 
-#include <errno.h>
-#include <sys/ioctl.h>
-
+#include "base/clock.h"
 #include "kernel/directory.h"
 
-/* A thread that is born of a covered one inherits its events. One that is born just before its
+/* A thread that is born of a covered one inherits its taps. One that is born just before its
  * parent is covered does not, and a listing can miss it, so the sweeps go on for a little. */
 enum {
-	CALM_SWEEPS = 4,
-	MOST_SWEEPS = 32
+	EARLY_SWEEPS = 8,
+	LATE_SWEEPS = 5
 };
 
-static struct tt_error *attach_thread(struct tt_live *live, pid_t tid, const char *event_name)
+static struct tt_error *sweep(struct tt_attaching *attaching, const struct tt_request *request,
+			      struct tt_taps *taps, const struct tt_lanes *lanes)
 {
-	struct perf_event_attr attr = live->attr;
-	tt_vector_each(cpu, &live->cpus) {
-		TT_AUTO_CLOSE int fd = tt_perf_open(&attr, tid, cpu->number, -1);
-		if (fd < 0)
-			return errno == ESRCH ? NULL
-					      : tt_perf_refusal(errno, &attr, tid, event_name);
-		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->fd) < 0 ||
-		    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
-			return tt_error_system(errno, "cannot sample thread %d", tid);
-		TT_TRY_ALLOC(tt_vector_push(&live->attached, fd));
-		fd = -1;
-	}
-	return NULL;
-}
-
-struct tt_error *tt_live_sweep(struct tt_live *live, const struct tt_live_request *request)
-{
-	struct tt_attaching *state = &live->attaching;
-	if (!state->pid)
-		return NULL;
-	size_t before = state->covered.count;
-	TT_AUTO_NAMES threads = {0};
-	TT_TRY(tt_directory_list(&threads, "/proc/%d/task", state->pid));
-	if (!threads.count)
-		return tt_error_remedied(tt_errorf(TT_ERR_SYSTEM,
-						   "cannot list the threads of process %d",
-						   state->pid),
-					 "check that /proc is mounted");
-	tt_vector_each(name, &threads) {
-		uint64_t tid = strtoul(*name, NULL, 10);
-		if (tt_map_get(&state->covered, tid) != TT_NONE)
+	TT_AUTO_FREE tt_pids threads = {0};
+	tt_vector_each(pid, &request->pids)
+		TT_TRY(tt_process_threads(*pid, &threads));
+	tt_vector_each(tid, &threads) {
+		if (tt_map_get(&attaching->covered, (uint64_t)*tid) != TT_NONE ||
+		    tt_depot_has_thread(&taps->depot, *tid))
 			continue;
-		TT_TRY_ALLOC(tt_map_put(&state->covered, tid, 0));
-		TT_TRY(attach_thread(live, (pid_t)tid, request->event_name));
+		TT_TRY_ALLOC(tt_map_put(&attaching->covered, (uint64_t)*tid, 0));
+		tt_vector_each(lane, &lanes->all)
+			TT_TRY(tt_taps_open(taps, *tid, lane->cpu, lane->fd));
 	}
-	state->calm_sweeps = state->covered.count == before ? state->calm_sweeps + 1 : 0;
-	if (state->calm_sweeps == CALM_SWEEPS || ++state->sweeps == MOST_SWEEPS)
-		state->pid = 0;
 	return NULL;
 }
 
-struct tt_error *tt_live_attach(struct tt_live *live, pid_t pid,
-				const struct tt_live_request *request)
+struct tt_error *tt_attach(struct tt_attaching *attaching, const struct tt_request *request,
+			   struct tt_taps *taps, const struct tt_lanes *lanes)
 {
-	live->attaching.pid = pid;
-	TT_TRY_ALLOC(tt_map_put(&live->attaching.covered, (uint64_t)request->pid, 0));
-	TT_TRY(tt_live_sweep(live, request));
-	return tt_live_sweep(live, request);
+	TT_TRY_ALLOC(tt_map_put(&attaching->covered, (uint64_t)gettid(), 0));
+	size_t before = 0;
+	for (unsigned i = 0; i < EARLY_SWEEPS && attaching->covered.count != before; i++) {
+		before = attaching->covered.count;
+		TT_TRY(sweep(attaching, request, taps, lanes));
+	}
+	if (!taps->all.items->opened)
+		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT,
+						   "process %d has no threads to sample",
+						   request->pids.items[0]),
+					 "check that it still runs, and that /proc is mounted");
+	attaching->sweep_at = tt_now();
+	return NULL;
+}
+
+struct tt_error *tt_attach_stragglers(struct tt_attaching *attaching,
+				      const struct tt_request *request, struct tt_taps *taps,
+				      const struct tt_lanes *lanes, uint64_t now)
+{
+	if (!attaching->sweep_at || now < attaching->sweep_at)
+		return NULL;
+	size_t before = attaching->covered.count;
+	TT_TRY(sweep(attaching, request, taps, lanes));
+	/* A thread that was being born as the taps started may have inherited stopped ones. */
+	if (attaching->covered.count != before)
+		tt_taps_switch(taps, TT_TAP_TRACKS | TT_TAP_SAMPLES, true);
+	unsigned done = ++attaching->late_sweeps;
+	attaching->sweep_at = done < LATE_SWEEPS ? tt_now() + (TT_MILLISECOND << done) : 0;
+	return NULL;
 }

@@ -1,11 +1,19 @@
-/* Extends a live source to threads that are running already. */
+/* Puts taps on the threads of processes that are running already. */
 #pragma once
 
-#include "source/live.h"
+#include "source/lanes.h"
 
-/* Samples every thread of the process but the one that `live` was opened on, which only lends its
- * events to hold the rings. Threads that are born meanwhile or later are covered too. */
-struct tt_error *tt_live_attach(struct tt_live *live, pid_t pid,
-				const struct tt_live_request *request);
-/* Due after each drain. Covers the threads that slipped through, until there are none. */
-struct tt_error *tt_live_sweep(struct tt_live *live, const struct tt_live_request *request);
+/* All zeros is the start. */
+struct tt_attaching {
+	struct tt_map covered;
+	unsigned late_sweeps;
+	uint64_t sweep_at; /* 0 when no more is due. */
+};
+
+/* Covers every thread of the request's processes but the calling one. The taps stay stopped. */
+struct tt_error *tt_attach(struct tt_attaching *attaching, const struct tt_request *request,
+			   struct tt_taps *taps, const struct tt_lanes *lanes);
+/* Once the taps have started: covers the threads that slipped through, if `sweep_at` has come. */
+struct tt_error *tt_attach_stragglers(struct tt_attaching *attaching,
+				      const struct tt_request *request, struct tt_taps *taps,
+				      const struct tt_lanes *lanes, uint64_t now);

@@ -11,9 +11,9 @@ struct tt_doorbell tt_doorbell_open(pid_t pid, int cpu)
 {
 	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
 				       .config = PERF_COUNT_SW_DUMMY,
-				       .disabled = 1,
-				       .enable_on_exec = 1,
-				       .inherit = 1,
+				       .disabled = pid > 0,
+				       .enable_on_exec = pid > 0,
+				       .inherit = pid > 0,
 				       .exclude_kernel = 1,
 				       .exclude_hv = 1,
 				       .mmap = 1,

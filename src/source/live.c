@@ -1,11 +1,9 @@
 #include "source/live.h"
 
-#include <errno.h>
-#include <sys/ioctl.h>
-#include <time.h>
-
-#include "kernel/files.h"
-#include "source/perf_record.h"
+#include "base/clock.h"
+#include "source/attach.h"
+#include "source/gearbox.h"
+#include "source/procfs.h"
 
 /* How long the kernel takes to write a sample. */
 #define SAMPLE_LATENCY (30 * TT_MICROSECOND)
@@ -15,88 +13,41 @@ enum {
 };
 #define IDLE_VISITS (10 * TT_MILLISECOND)
 
-static struct perf_event_attr sampling_attr(const struct tt_live_request *request)
-{
-	struct perf_event_attr attr = request->event;
-	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
-			   PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	attr.sample_regs_user = request->register_mask;
-	attr.read_format = PERF_FORMAT_LOST;
-	attr.disabled = attr.inherit = 1;
-	attr.enable_on_exec = !request->lends_rings;
-	if (request->lends_rings)
-		attr.sample_type |= PERF_SAMPLE_ID;
-	attr.mmap = attr.mmap2 = attr.build_id = attr.comm = attr.comm_exec = attr.task = 1;
-	attr.sample_id_all = attr.watermark = attr.use_clockid = 1;
-	attr.exclude_callchain_user = 1;
-	attr.clockid = CLOCK_MONOTONIC;
-	return attr;
-}
+struct live {
+	struct tt_source source;
+	struct tt_request *request;
+	struct tt_sizes sizes;
+	struct tt_taps taps;
+	struct tt_lanes lanes;
+	struct tt_attaching attaching;
+	struct tt_gearbox gearbox;
+	uint64_t shift_again_at;
+	uint64_t interval; /* Between two samples of a busy thread. */
+};
 
-/* Gives up one thing that the kernel may have objected to. False when nothing is left. */
-static bool ask_for_less(struct perf_event_attr *attr, int failure)
+static struct tt_error *start(struct tt_source *source, const struct tt_sink *sink)
 {
-	if (failure == EACCES && !attr->exclude_kernel && !attr->exclude_user) {
-		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
-		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
-	} else if (failure == EINVAL && attr->read_format) {
-		attr->read_format = 0; /* Before Linux 6.0. */
-	} else if (failure == EINVAL && attr->build_id) {
-		attr->build_id = 0; /* Before Linux 5.12. */
-	} else {
-		return false;
-	}
-	return true;
-}
-
-static struct tt_error *open_events(struct tt_live *live, const struct tt_live_request *request,
-				    const tt_cpu_list *cpus)
-{
-	live->attr.sample_stack_user = live->sizes.stack_copy;
-	live->attr.wakeup_watermark = live->sizes.watermark;
-	TT_TRY_ALLOC(tt_vector_reserve(&live->cpus, cpus->count));
-	tt_vector_each(cpu, cpus) {
-		int fd;
-		while ((fd = tt_perf_open(&live->attr, request->pid, *cpu, -1)) < 0)
-			if (live->cpus.count || !ask_for_less(&live->attr, errno))
-				return tt_perf_refusal(errno, &live->attr, request->pid,
-						       request->event_name);
-		live->cpus.items[live->cpus.count++] = (struct tt_live_cpu){
-			.number = *cpu, .fd = fd, .small_fd = -1, .doorbell.fd = -1};
-	}
+	struct live *live = (struct live *)source;
+	const struct tt_request *request = live->request;
+	if (request->target == TT_TARGET_COMMAND)
+		return NULL;
+	/* What changes while /proc is read must show in the rings. Samples would only pile up. */
+	const struct tt_tap *tracker = live->taps.all.items;
+	tt_taps_switch(&live->taps, tracker->role, true);
+	TT_TRY(tt_procfs_describe(request, tracker->attr.mmap_data, sink));
+	if (tracker->role == TT_TAP_TRACKS)
+		tt_taps_switch(&live->taps, TT_TAP_SAMPLES, true);
 	return NULL;
 }
 
-static int map_rings(struct tt_live *live)
+static struct tt_error *drain(struct tt_source *source, const struct tt_sink *sink)
 {
-	tt_vector_each(cpu, &live->cpus)
-		if (!tt_ring_map(&cpu->ring, cpu->fd, live->sizes.ring))
-			return errno;
-	return 0;
+	return tt_lanes_drain(&((struct live *)source)->lanes, sink);
 }
 
-/* A saving, not a need: without descriptors to spare, the copy stays large. */
-static bool open_small_gear(struct tt_live *live, pid_t pid, const tt_cpu_list *cpus)
+/* Fits the copy to the most bytes of stack that a sample has needed lately. */
+static void shift_gear(struct live *live, uint64_t depth, uint64_t now)
 {
-	struct perf_event_attr attr = live->attr;
-	attr.sample_stack_user = TT_SMALL_COPY;
-	attr.enable_on_exec = 0;
-	bool opened = true;
-	for (size_t i = 0; opened && i < cpus->count; i++) {
-		struct tt_live_cpu *cpu = &live->cpus.items[i];
-		cpu->small_fd = tt_perf_open(&attr, pid, cpus->items[i], -1);
-		opened = cpu->small_fd >= 0 &&
-			 ioctl(cpu->small_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->fd) == 0;
-	}
-	for (size_t i = 0; !opened && i < cpus->count; i++)
-		tt_closep(&live->cpus.items[i].small_fd);
-	return opened;
-}
-
-void tt_live_adapt(struct tt_live *live, uint64_t depth, uint64_t now)
-{
-	if (!live->sizes.has_small_gear)
-		return;
 	bool was_small = live->gearbox.small;
 	bool small = tt_gearbox_choose(&live->gearbox, depth, now);
 	if (small == was_small && (!live->shift_again_at || now < live->shift_again_at))
@@ -105,162 +56,135 @@ void tt_live_adapt(struct tt_live *live, uint64_t depth, uint64_t now)
 	live->shift_again_at = small != was_small ? now + TT_MILLISECOND : 0;
 	/* In this order a mapping or a fork may be told twice, which is harmless, but is never
 	 * missed. */
-	tt_vector_each(cpu, &live->cpus) {
-		ioctl(small ? cpu->small_fd : cpu->fd, PERF_EVENT_IOC_ENABLE, 0);
-		ioctl(small ? cpu->fd : cpu->small_fd, PERF_EVENT_IOC_DISABLE, 0);
-	}
-}
-
-struct tt_error *tt_live_open(struct tt_live *live, const struct tt_live_request *request)
-{
-	*live = (struct tt_live){.attr = sampling_attr(request),
-				 .interval = (uint64_t)((double)TT_SECOND / request->rate)};
-	TT_AUTO_FREE tt_cpu_list cpus = {0};
-	TT_TRY(tt_cpu_list_online(&cpus));
-	size_t limit = tt_ring_size_limit(cpus.count);
-	int failure = EPERM;
-	/* The user's other processes may hold part of the allowance; only trying shows. */
-	while ((failure == EPERM || failure == ENOMEM) &&
-	       tt_sizes_choose(request->rate, limit, request->stack_copy, &live->sizes)) {
-		TT_TRY(open_events(live, request, &cpus));
-		failure = map_rings(live);
-		if (!failure) {
-			for (size_t i = 0; !request->lends_rings && i < cpus.count; i++)
-				live->cpus.items[i].doorbell =
-					tt_doorbell_open(request->pid, cpus.items[i]);
-			live->sizes.has_small_gear = live->sizes.has_small_gear &&
-						     !request->lends_rings &&
-						     open_small_gear(live, request->pid, &cpus);
-			return NULL;
-		}
-		tt_live_close(live);
-		limit = live->sizes.ring / 2;
-	}
-	return tt_ring_refusal(failure);
-}
-
-void tt_live_close(struct tt_live *live)
-{
-	tt_vector_each(cpu, &live->cpus) {
-		tt_ring_unmap(&cpu->ring);
-		tt_doorbell_close(&cpu->doorbell);
-		tt_closep(&cpu->small_fd);
-		close(cpu->fd);
-		tt_map_free(&cpu->event_of_thread);
-	}
-	tt_vector_each(fd, &live->attached)
-		close(*fd);
-	tt_vector_free(&live->attached);
-	tt_map_free(&live->attaching.covered);
-	tt_vector_free(&live->cpus);
-}
-
-void tt_live_poll_fds(const struct tt_live *live, struct pollfd *fds)
-{
-	tt_vector_each(cpu, &live->cpus)
-		*fds++ = (struct pollfd){.fd = cpu->fd, .events = POLLIN};
-	tt_vector_each(cpu, &live->cpus)
-		*fds++ = (struct pollfd){.fd = cpu->doorbell.fd, .events = POLLIN};
+	tt_taps_switch(&live->taps, small ? TT_TAP_SMALL_GEAR : TT_TAP_SAMPLES, true);
+	tt_taps_switch(&live->taps, small ? TT_TAP_SAMPLES : TT_TAP_SMALL_GEAR, false);
 }
 
 /* Our own timer costs the program nothing, where a wake-up by the kernel costs it an interrupt. */
-uint64_t tt_live_next_visit(const struct tt_live *live, uint64_t now)
+static uint64_t next_sample_time(const struct live *live, uint64_t now)
 {
-	if (live->attaching.pid)
-		return now + TT_MILLISECOND;
-	if (!live->sizes.follows_samples)
-		return UINT64_MAX;
-	uint64_t since = now - live->last_sample_at;
-	if (since > PATIENCE * live->interval)
+	uint64_t last = live->lanes.last_sample_at;
+	if (now - last > PATIENCE * live->interval)
 		return now + TT_MAX(live->interval, IDLE_VISITS);
-	return live->last_sample_at + (since / live->interval + 1) * live->interval +
-	       SAMPLE_LATENCY;
+	return last + ((now - last) / live->interval + 1) * live->interval + SAMPLE_LATENCY;
 }
 
-/* Records lie in another core's cache. Of a sample, the start and the very end are always read. */
-static void fetch_ahead(const struct tt_live_cpu *cpu)
+static struct tt_error *visit(struct tt_source *source, struct tt_visit *visit)
 {
-	uint64_t following = cpu->ring.tail + cpu->next_size;
-	if (following + cpu->next_size > cpu->visible)
-		return;
-	tt_ring_prefetch(&cpu->ring, following, TT_MIN(cpu->next_size, 12 * TT_CACHE_LINE));
-	tt_ring_prefetch(&cpu->ring, following + cpu->next_size - TT_CACHE_LINE, 2 * TT_CACHE_LINE);
-}
-
-static bool has_next(const struct tt_live *live, struct tt_live_cpu *cpu)
-{
-	if (!cpu->next_size && cpu->ring.tail != cpu->visible) {
-		struct tt_cursor bytes = tt_ring_peek(&cpu->ring);
-		cpu->next_size = tt_cursor_left(&bytes);
-		fetch_ahead(cpu);
-		if (!tt_perf_record_parse(bytes, &live->attr, &cpu->next))
-			cpu->next.kind = TT_RECORD_OTHER;
-	}
-	return cpu->next_size;
-}
-
-/* The CPU with the oldest record, or NULL once all that was due has been delivered. */
-static struct tt_live_cpu *oldest_cpu(struct tt_live *live)
-{
-	struct tt_live_cpu *oldest = NULL;
-	bool any_due = false;
-	tt_vector_each(cpu, &live->cpus) {
-		any_due |= cpu->ring.tail < cpu->due;
-		if (has_next(live, cpu) && (!oldest || cpu->next.time < oldest->next.time))
-			oldest = cpu;
-	}
-	return any_due ? oldest : NULL;
-}
-
-/* A thread that was born during the attach may have both inherited an event and been given one. */
-static bool is_double(struct tt_live *live, struct tt_live_cpu *cpu)
-{
-	const struct tt_record *record = &cpu->next;
-	if (record->kind == TT_RECORD_FORK && live->attaching.pid)
-		tt_map_intern(&live->attaching.covered, record->tid, 0);
-	if (record->kind == TT_RECORD_EXIT)
-		tt_vector_each(each, &live->cpus)
-			tt_map_remove(&each->event_of_thread, record->tid);
-	if (record->kind != TT_RECORD_SAMPLE)
-		return false;
-	uint32_t event = (uint32_t)record->sample.id & INT32_MAX;
-	return tt_map_intern(&cpu->event_of_thread, record->tid, event) != event;
-}
-
-struct tt_error *tt_live_drain(struct tt_live *live, const struct tt_sink *sink)
-{
-	/* Whatever caused a record of the first look, such as the mapping of its code on another
-	 * CPU, was written before it, and so shows in the second. Nothing has to be held back. */
-	tt_vector_each(cpu, &live->cpus)
-		cpu->due = tt_ring_head(&cpu->ring);
-	tt_vector_each(cpu, &live->cpus)
-		cpu->visible = tt_ring_head(&cpu->ring);
-	for (struct tt_live_cpu *cpu; (cpu = oldest_cpu(live));) {
-		if (cpu->next.kind == TT_RECORD_SAMPLE)
-			live->last_sample_at = cpu->next.time;
-		if (!live->attached.count || !is_double(live, cpu))
-			TT_TRY(sink->take(sink->context, &cpu->next));
-		tt_ring_drop(&cpu->ring, cpu->next_size);
-		cpu->next_size = 0;
-	}
+	struct live *live = (struct live *)source;
+	TT_TRY(tt_attach_stragglers(&live->attaching, live->request, &live->taps, &live->lanes,
+				    visit->now));
+	if (live->attaching.sweep_at)
+		visit->wake_at = TT_MIN(visit->wake_at, live->attaching.sweep_at);
+	if (live->sizes.has_small_gear)
+		shift_gear(live, visit->depth, visit->now);
+	if (live->sizes.follows_samples)
+		visit->wake_at = TT_MIN(visit->wake_at, next_sample_time(live, visit->now));
 	return NULL;
 }
 
-static uint64_t stop_event(int fd)
+static struct tt_error *tell_total(const struct live *live, uint32_t event,
+				   const struct tt_sink *sink)
 {
-	struct {
-		uint64_t count, lost;
-	} totals;
-	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
-	return read(fd, &totals, sizeof(totals)) == sizeof(totals) ? totals.lost : 0;
+	struct tt_record record = {.kind = TT_RECORD_TOTAL, .event = event, .time = tt_now()};
+	tt_vector_each(tap, &live->taps.all) {
+		if (tap->event->index != event)
+			continue;
+		record.total.count += live->lanes.saw_doubles ? 0 : tap->count;
+		record.total.lost += tap->lost;
+	}
+	return sink->take(sink->context, &record);
 }
 
-uint64_t tt_live_stop(struct tt_live *live)
+static struct tt_error *stop(struct tt_source *source, const struct tt_sink *sink)
 {
+	struct live *live = (struct live *)source;
+	tt_taps_stop(&live->taps);
+	TT_TRY(tt_lanes_drain(&live->lanes, sink));
 	uint64_t lost = 0;
-	tt_vector_each(cpu, &live->cpus)
-		lost += stop_event(cpu->fd) + (cpu->small_fd >= 0 ? stop_event(cpu->small_fd) : 0);
-	tt_vector_each(fd, &live->attached)
-		lost += stop_event(*fd);
-	return lost;
+	uint32_t event_count = 0;
+	tt_vector_each(tap, &live->taps.all) {
+		lost += tap->lost;
+		event_count = TT_MAX(event_count, tap->event->index + 1);
+	}
+	/* A ring tells of a loss only when another record follows it. */
+	if (lost > live->lanes.lost)
+		TT_TRY(sink->take(sink->context,
+				  &(struct tt_record){.kind = TT_RECORD_LOST,
+						      .time = tt_now(),
+						      .lost = lost - live->lanes.lost}));
+	for (uint32_t event = 0; event < event_count; event++)
+		TT_TRY(tell_total(live, event, sink));
+	return NULL;
+}
+
+static void close_live(struct tt_source *source)
+{
+	struct live *live = (struct live *)source;
+	if (!live)
+		return;
+	tt_taps_close(&live->taps);
+	tt_lanes_close(&live->lanes);
+	tt_map_free(&live->attaching.covered);
+	tt_vector_free(&source->fds);
+	free(live);
+}
+TT_DEFINE_CLEANUP(struct tt_source, close_live)
+
+/* While gears shift, both count, which only a clock can afford. */
+static bool can_shift_gear(const struct tt_request *request)
+{
+	const struct perf_event_attr *attr = &request->events.items->attr;
+	return request->events.count == 1 && request->target != TT_TARGET_PROCESSES &&
+	       !request->off_cpu && attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+		attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static struct tt_error *open_taps(struct live *live)
+{
+	struct tt_request *request = live->request;
+	live->sizes.has_small_gear &= can_shift_gear(request);
+	TT_TRY(tt_taps_plan(&live->taps, request, &live->sizes));
+	if (request->target == TT_TARGET_PROCESSES) {
+		live->lanes.expects_doubles = true;
+		return tt_attach(&live->attaching, request, &live->taps, &live->lanes);
+	}
+	pid_t task = request->target == TT_TARGET_COMMAND ? request->pids.items[0] : -1;
+	tt_vector_each(lane, &live->lanes.all)
+		TT_TRY(tt_taps_open(&live->taps, task, lane->cpu, lane->fd));
+	tt_vector_each(lane, &live->lanes.all)
+		lane->doorbell = tt_doorbell_open(task, lane->cpu);
+	return NULL;
+}
+
+struct tt_error *tt_live_open(struct tt_request *request, struct tt_source **out)
+{
+	static const struct tt_source_ops ops = {start, drain, visit, stop, close_live};
+	struct live *live = calloc(1, sizeof(*live));
+	TT_TRY_ALLOC(live);
+	TT_CLEANUP(close_livep) struct tt_source *source = &live->source;
+	double rate = 0;
+	tt_vector_each(event, &request->events)
+		rate += event->follows ? 0 : event->rate;
+	live->request = request;
+	live->interval = (uint64_t)((double)TT_SECOND / rate);
+	live->lanes.taps = &live->taps;
+	TT_TRY(tt_lanes_open(&live->lanes, request, rate, &live->sizes));
+	TT_TRY(open_taps(live));
+
+	size_t count = live->lanes.all.count;
+	*source = (struct tt_source){.ops = &ops,
+				     .doorbell_count = count,
+				     .cpu_count = (uint32_t)count,
+				     .stack_copy = live->sizes.stack_copy};
+	TT_TRY_ALLOC(tt_vector_extend(&source->fds, 2 * count));
+	for (size_t i = 0; i < count; i++) {
+		const struct tt_lane *lane = &live->lanes.all.items[i];
+		source->fds.items[i] = (struct pollfd){.fd = lane->fd, .events = POLLIN};
+		source->fds.items[count + i] =
+			(struct pollfd){.fd = lane->doorbell.fd, .events = POLLIN};
+	}
+	*out = TT_TAKE(source);
+	return NULL;
 }

@@ -1,6 +1,7 @@
 /* What to sample, and whom. */
 #pragma once
 
+#include "kernel/directory.h"
 #include "kernel/files.h"
 #include "kernel/perf.h"
 
@@ -26,7 +27,7 @@ enum tt_target {
 struct tt_request {
 	TT_VECTOR(struct tt_sampled_event) events;
 	enum tt_target target;
-	TT_VECTOR(pid_t) pids;
+	tt_pids pids;
 	bool off_cpu; /* Then the source tells of every switch. */
 	uint64_t register_mask;
 	uint32_t stack_copy; /* 0 chooses. */

@@ -17,6 +17,8 @@ struct tt_visit {
 struct tt_source;
 
 struct tt_source_ops {
+	/* Tells of what runs already, and starts sampling it. It may be NULL. */
+	struct tt_error *(*start)(struct tt_source *source, const struct tt_sink *sink);
 	/* Delivers what has arrived, in time order. */
 	struct tt_error *(*drain)(struct tt_source *source, const struct tt_sink *sink);
 	struct tt_error *(*visit)(struct tt_source *source, struct tt_visit *visit);

@@ -1,4 +1,4 @@
-#include "analysis/targets.h"
+#include "source/targets.h"
 
 #include <errno.h>
 #include <fcntl.h>

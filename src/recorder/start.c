@@ -1,0 +1,184 @@
+/* From the options to a source that samples. */
+#include <errno.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "kernel/schedule.h"
+#include "recorder/origin.h"
+#include "recorder/recorder.h"
+#include "source/live.h"
+#include "source/pacing.h"
+#include "source/tracer/tracer.h"
+#include "source/waits.h"
+
+static struct tt_error *add_process_of(struct tt_request *request, int thread)
+{
+	char path[32];
+	char number[16];
+	(void)snprintf(path, sizeof(path), "/proc/%d/status", thread);
+	pid_t pid = tt_file_field(path, "Tgid", number, sizeof(number))
+			    ? (pid_t)strtol(number, NULL, 10)
+			    : thread;
+	tt_vector_each(known, &request->pids)
+		if (*known == pid)
+			return NULL;
+	TT_TRY_ALLOC(tt_vector_push(&request->pids, pid));
+	return NULL;
+}
+
+static struct tt_error *choose_target(struct tt_recorder *recorder)
+{
+	struct tt_request *request = &recorder->request;
+	struct tt_targets *targets = &recorder->targets;
+	bool system = recorder->opts.flags & TT_RECORD_SYSTEM;
+	if (system && recorder->opts.pids)
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_ARGUMENT,
+				  "both processes and the whole system were asked for"),
+			"choose one; a report on the whole system can be narrowed to a process");
+	if (system)
+		request->target = TT_TARGET_SYSTEM;
+	if (!recorder->opts.pids)
+		return NULL;
+	request->target = TT_TARGET_PROCESSES;
+	TT_TRY(tt_targets_parse(targets, TT_STAT_PROCESSES, recorder->opts.pids));
+	/* A thread's ID, as `top -H` shows it, stands for its process. */
+	tt_vector_each(id, &targets->ids)
+		TT_TRY(add_process_of(request, *id));
+	targets->ids.count = 0;
+	TT_TRY_ALLOC(tt_vector_append(&targets->ids, request->pids.items, request->pids.count));
+	return NULL;
+}
+
+struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_recorder **out)
+{
+	TT_CLEANUP(tt_recorder_closep) struct tt_recorder *recorder = calloc(1, sizeof(*recorder));
+	TT_TRY_ALLOC(recorder);
+	recorder->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (recorder->stop_fd < 0)
+		return tt_error_system(errno, "cannot start a recording");
+	TT_TRY_ALLOC(recorder->profile = tt_profile_new());
+	TT_TRY(tt_opts_copy(&recorder->opts, sizeof(recorder->opts), opts));
+	opts = &recorder->opts;
+	TT_TRY(tt_plan_request(opts, recorder->profile, &recorder->request));
+	TT_TRY(choose_target(recorder));
+	TT_TRY(tt_writer_open(opts->output ? opts->output : TT_DEFAULT_PROFILE, &recorder->writer));
+	tt_note_reader_open(&recorder->labeller.notes);
+	*out = TT_TAKE(recorder);
+	return NULL;
+}
+
+static struct tt_error *choose_source(struct tt_recorder *recorder)
+{
+	struct tt_request *request = &recorder->request;
+	struct tt_error *error = tt_live_open(request, &recorder->source);
+	bool is_self = request->pids.count && request->pids.items[0] == getpid();
+	if (!error || is_self || !tt_tracer_serves(request) || !tt_perf_is_refused())
+		return error;
+	recorder->refusal = error;
+	return tt_tracer_open(request,
+			      request->target == TT_TARGET_COMMAND ? &recorder->child : NULL,
+			      &recorder->source);
+}
+
+static struct tt_error *open_stages(struct tt_recorder *recorder)
+{
+	static struct tt_error *(*const open[])(const struct tt_request *, struct tt_sink,
+						struct tt_stage *) = {
+		[TT_STAGE_PACING] = tt_pacing_open, [TT_STAGE_WAITS] = tt_waits_open};
+	recorder->sink = tt_pipeline_sink(&recorder->pipeline);
+	for (size_t i = TT_STAGE_COUNT; i--;) {
+		TT_TRY(open[i](&recorder->request, recorder->sink, &recorder->stages[i]));
+		if (recorder->stages[i].sink.take)
+			recorder->sink = recorder->stages[i].sink;
+	}
+	return NULL;
+}
+
+static struct tt_error *list_fds(struct tt_recorder *recorder)
+{
+	TT_TRY_ALLOC(tt_vector_extend(&recorder->fds, TT_WAIT_SOURCE));
+	struct pollfd *fds = recorder->fds.items;
+	for (size_t i = 0; i < TT_CHILD_POLL_COUNT; i++)
+		fds[i].fd = -1;
+	if (recorder->child.pid)
+		tt_child_poll_fds(&recorder->child, fds);
+	fds[TT_WAIT_STOP] = (struct pollfd){.fd = recorder->stop_fd, .events = POLLIN};
+	TT_TRY_ALLOC(tt_vector_append(&recorder->fds, recorder->source->fds.items,
+				      recorder->source->fds.count));
+	return NULL;
+}
+
+struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *const command[])
+{
+	struct tt_profile *profile = recorder->profile;
+	TT_TRY(choose_source(recorder));
+	TT_TRY(list_fds(recorder));
+	struct tt_source *source = recorder->source;
+	tt_plan_confirm(&recorder->request, profile);
+	profile->origin.cpu_count = source->cpu_count;
+	profile->origin.stack_copy = source->stack_copy;
+	TT_TRY(tt_origin_describe(profile, &recorder->request, command));
+	tt_pipeline_start(&recorder->pipeline, profile, &recorder->labeller);
+	TT_TRY(tt_pipeline_expect(&recorder->pipeline, &recorder->request));
+	TT_TRY(open_stages(recorder));
+	tt_origin_start_clock(profile);
+	if (source->ops->start)
+		TT_TRY(source->ops->start(source, &recorder->sink));
+	/* To learn of every process takes a while, in which nothing is sampled. */
+	if (recorder->request.target == TT_TARGET_SYSTEM)
+		tt_origin_start_clock(profile);
+	return NULL;
+}
+
+/* After the fork, so that the command keeps the limits and the scheduling that it was given. */
+static void take_over_process(const struct tt_recorder *recorder)
+{
+	if (!(recorder->opts.flags & TT_RECORD_STAND_IN))
+		return;
+	tt_file_limit_raise();
+	tt_schedule_promptly();
+}
+
+struct tt_error *tt_recorder_launch(char *const argv[], const struct tt_record_opts *opts,
+				    struct tt_recorder **out)
+{
+	if (!argv || !argv[0])
+		return tt_errorf(TT_ERR_ARGUMENT, "there is no command to record");
+	/* Before the fork: a named pipe waits for its reader, so signals must still be able to end
+	 * us. */
+	TT_CLEANUP(tt_recorder_closep) struct tt_recorder *recorder = NULL;
+	TT_TRY(tt_recorder_new(opts, &recorder));
+	TT_TRY_ALLOC(recorder);
+	TT_TRY(tt_child_fork(&recorder->child, argv,
+			     recorder->opts.flags & TT_RECORD_STAND_IN ? TT_CHILD_STAND_IN : 0,
+			     tt_note_reader_setting(&recorder->labeller.notes)));
+	take_over_process(recorder);
+	if (recorder->request.target == TT_TARGET_COMMAND)
+		TT_TRY_ALLOC(tt_vector_push(&recorder->request.pids, recorder->child.pid));
+	TT_TRY(tt_recorder_open_source(recorder, argv));
+	TT_TRY(tt_child_release(&recorder->child));
+	*out = TT_TAKE(recorder);
+	return NULL;
+}
+
+struct tt_error *tt_recorder_attach(const struct tt_record_opts *opts, struct tt_recorder **out)
+{
+	TT_CLEANUP(tt_recorder_closep) struct tt_recorder *recorder = NULL;
+	TT_TRY(tt_recorder_new(opts, &recorder));
+	TT_TRY_ALLOC(recorder);
+	if (recorder->request.target == TT_TARGET_COMMAND)
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_ARGUMENT, "there is nothing to attach to"),
+			"set pids, or TT_RECORD_SYSTEM");
+	take_over_process(recorder);
+	TT_TRY(tt_recorder_open_source(recorder, NULL));
+	*out = TT_TAKE(recorder);
+	return NULL;
+}
+
+const struct tt_error *tt_recorder_refusal(const struct tt_recorder *recorder)
+{
+	return recorder->refusal;
+}
