@@ -4,12 +4,7 @@
 #include <ticktally/record.h>
 
 #include "profile/profile.h"
-#include "source/live.h"
 #include "source/request.h"
-
-/* Fills in all but the pid. A rate that had to be lowered leaves a warning in the profile. */
-struct tt_error *tt_plan_sampling(const struct tt_record_opts *opts, struct tt_profile *profile,
-				  struct tt_live_request *request);
 
 /* Fills in all but the target and the pids, and adds the profile's events. A rate that had to be
  * changed leaves a warning in the profile. Free the request even after a failure. */

@@ -66,22 +66,22 @@ static void attend(struct tt_recorder *recorder)
 }
 
 /* Takes what has arrived, and lets each part of the flow attend to its own business. */
-static struct tt_error *take_records(struct tt_recorder *recorder, struct tt_visit *visit)
+static struct tt_error *take_records(struct tt_recorder *recorder, struct tt_moment *moment)
 {
 	struct tt_source *source = recorder->source;
 	struct tt_unwinder *unwinder = &recorder->pipeline.unwinder;
-	visit->drained_until = tt_now();
+	moment->drained_until = tt_now();
 	TT_TRY(source->ops->drain(source, &recorder->sink));
-	visit->now = tt_now();
-	visit->depth = unwinder->deepest;
+	moment->now = tt_now();
+	moment->depth = unwinder->deepest;
 	unwinder->deepest = 0;
-	TT_TRY(source->ops->visit(source, visit));
+	TT_TRY(source->ops->visit(source, moment));
 	for (const struct tt_stage *stage = recorder->stages;
 	     stage < recorder->stages + TT_STAGE_COUNT; stage++)
 		if (stage->visit)
-			TT_TRY(stage->visit(stage->sink.context, visit));
-	TT_TRY_ALLOC(tt_note_reader_release(&recorder->labeller.notes, visit->drained_until));
-	return tt_unwinder_probe(unwinder, visit->now, &visit->wake_at);
+			TT_TRY(stage->visit(stage->sink.context, moment));
+	TT_TRY_ALLOC(tt_note_reader_release(&recorder->labeller.notes, moment->drained_until));
+	return tt_unwinder_probe(unwinder, moment->now, &moment->wake_at);
 }
 
 static struct tt_error *sample_until_done(struct tt_recorder *recorder)
@@ -89,20 +89,20 @@ static struct tt_error *sample_until_done(struct tt_recorder *recorder)
 	uint64_t attend_at = 0;
 	uint64_t write_at = 0;
 	while (!recorder->over) {
-		struct tt_visit visit = {.wake_at = TT_MIN(attend_at, stopping_time(recorder))};
-		TT_TRY(take_records(recorder, &visit));
-		if (visit.now >= stopping_time(recorder))
+		struct tt_moment moment = {.wake_at = TT_MIN(attend_at, stopping_time(recorder))};
+		TT_TRY(take_records(recorder, &moment));
+		if (moment.now >= stopping_time(recorder))
 			break;
-		if (visit.now >= write_at) {
+		if (moment.now >= write_at) {
 			if (!write_at)
 				TT_TRY(tt_writer_commit(recorder->writer));
-			TT_TRY(gather(recorder, visit.now));
+			TT_TRY(gather(recorder, moment.now));
 			TT_TRY(tt_writer_append(recorder->writer, recorder->profile));
-			write_at = visit.now + WRITE_INTERVAL;
+			write_at = moment.now + WRITE_INTERVAL;
 		}
-		if (sleep_until(recorder, visit.wake_at) || visit.now >= attend_at) {
+		if (sleep_until(recorder, moment.wake_at) || moment.now >= attend_at) {
 			attend(recorder);
-			attend_at = visit.now + ATTEND_INTERVAL;
+			attend_at = moment.now + ATTEND_INTERVAL;
 		}
 	}
 	return write_at ? NULL : tt_writer_commit(recorder->writer);

@@ -69,17 +69,17 @@ static uint64_t next_sample_time(const struct live *live, uint64_t now)
 	return last + ((now - last) / live->interval + 1) * live->interval + SAMPLE_LATENCY;
 }
 
-static struct tt_error *visit(struct tt_source *source, struct tt_visit *visit)
+static struct tt_error *visit(struct tt_source *source, struct tt_moment *moment)
 {
 	struct live *live = (struct live *)source;
 	TT_TRY(tt_attach_stragglers(&live->attaching, live->request, &live->taps, &live->lanes,
-				    visit->now));
+				    moment->now));
 	if (live->attaching.sweep_at)
-		visit->wake_at = TT_MIN(visit->wake_at, live->attaching.sweep_at);
+		moment->wake_at = TT_MIN(moment->wake_at, live->attaching.sweep_at);
 	if (live->sizes.has_small_gear)
-		shift_gear(live, visit->depth, visit->now);
+		shift_gear(live, moment->depth, moment->now);
 	if (live->sizes.follows_samples)
-		visit->wake_at = TT_MIN(visit->wake_at, next_sample_time(live, visit->now));
+		moment->wake_at = TT_MIN(moment->wake_at, next_sample_time(live, moment->now));
 	return NULL;
 }
 

@@ -7,7 +7,7 @@
 #include "source/request.h"
 
 /* What the recorder knows when it asks a source or a stage to attend to its own business. */
-struct tt_visit {
+struct tt_moment {
 	uint64_t now;
 	uint64_t drained_until; /* Every record from before this has been delivered. */
 	uint64_t depth;	  /* The most bytes of stack that a sample has needed since the last. */
@@ -21,7 +21,7 @@ struct tt_source_ops {
 	struct tt_error *(*start)(struct tt_source *source, const struct tt_sink *sink);
 	/* Delivers what has arrived, in time order. */
 	struct tt_error *(*drain)(struct tt_source *source, const struct tt_sink *sink);
-	struct tt_error *(*visit)(struct tt_source *source, struct tt_visit *visit);
+	struct tt_error *(*visit)(struct tt_source *source, struct tt_moment *moment);
 	/* Ends the sampling and delivers the rest. The program runs on, undisturbed. */
 	struct tt_error *(*stop)(struct tt_source *source, const struct tt_sink *sink);
 	void (*close)(struct tt_source *source);
@@ -41,7 +41,7 @@ struct tt_source {
 struct tt_stage {
 	struct tt_sink sink;
 	/* These take the sink's context. The first two may be NULL. */
-	struct tt_error *(*visit)(void *context, struct tt_visit *visit);
+	struct tt_error *(*visit)(void *context, struct tt_moment *moment);
 	struct tt_error *(*finish)(void *context, uint64_t now);
 	void (*close)(void *context);
 };
