@@ -14,10 +14,10 @@ class Running(Case):
     def setUp(self):
         super().setUp()
         self.require_perf()
+        self.crowd_path = self.program("crowd.c")
 
     def crowd(self, *arguments):
-        process = self.start(self.program("crowd.c"), *arguments, stdin=subprocess.PIPE,
-                             privileged=False)
+        process = self.start(self.crowd_path, *arguments, stdin=subprocess.PIPE, privileged=False)
         self.assertEqual(process.stdout.readline(), "ready\n")
         return process
 
@@ -116,20 +116,20 @@ class System(Running):
         self.require_root()
 
     def test_the_split_of_a_process_that_ran_before(self):
-        self.crowd("split")
+        process = self.crowd("split")
         self.ticktally("record", "-q", "-a", "-d", "1")
-        self.assert_split(self.folded())
+        self.assert_split(self.folded("--process", process.pid))
 
     def test_by_process_module_and_cpu(self):
         cpus = sorted(os.sched_getaffinity(0))[:2]
-        spin = self.program("spin.c")
+        spin = self.program("spin.c", name="roamer")
         self.ticktally("record", "-q", "-a", "--", "sh", "-c",
                        "; ".join(f"taskset -c {cpu} {spin} 150" for cpu in cpus))
         for key, rows in [("process", "processes"), ("cpu", "cpus")]:
-            found = self.json("report", "--by", key, "--function", "spin")[rows]
+            found = self.json("report", "--by", key, "--module", "roamer")[rows]
             self.assertEqual(len(found), len(cpus), found)
         modules = {row["name"] for row in self.json("report", "--by", "module")["modules"]}
-        self.assertIn("spin", modules)
+        self.assertIn("roamer", modules)
 
     def test_an_ordinary_user_is_told_what_to_do(self):
         with open("/proc/sys/kernel/perf_event_paranoid") as level:
