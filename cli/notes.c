@@ -10,7 +10,6 @@
 
 enum {
 	BRIEF_WARNINGS = 3,
-	BRIEF_KERNEL_PERCENT = 5,
 };
 
 /* Notes go to one of these. */
@@ -45,7 +44,7 @@ static void note_lost_data(const struct audience *audience, const struct tt_cove
 		note(audience,
 		     "%s sample%s (%s) lost, as the kernel's buffers were full. Record with a lower -F.",
 		     format_count(coverage->lost).text, plural(coverage->lost),
-		     format_share(coverage->lost, coverage->lost + coverage->event_samples).text);
+		     format_share(coverage->lost, coverage->lost + coverage->all_samples).text);
 	if (coverage->throttled)
 		note(audience,
 		     "The kernel throttled sampling %s time%s, so weights are too low. Record with a lower -F.",
@@ -72,18 +71,37 @@ static void note_cut_stacks(const struct audience *audience, const struct tt_cov
 
 static void note_kernel(const struct audience *audience, const struct tt_coverage *coverage)
 {
-	const char *modifiers = strrchr(coverage->event, ':');
 	const char *remedy =
-		modifiers && strcmp(modifiers, ":u") == 0
-			? "The event's :u leaves it out."
+		coverage->left_out_on_request ? "The event's :u leaves it out."
+		: coverage->traced
+			? "That needs perf events; `ticktally doctor` says how to allow them."
 			: "To sample it, run `sudo sysctl kernel.perf_event_paranoid=1` and record again.";
-	if (coverage->kernel_time)
+	if (!coverage->cpu_clock || coverage->traced)
+		note(audience, "Kernel mode was not sampled. %s", remedy);
+	else if (coverage->kernel_time)
 		note(audience, "Kernel time was not sampled: %s, or %s of the CPU time. %s",
 		     format_duration(coverage->kernel_time).text,
 		     format_share(coverage->kernel_time, coverage->cpu_time).text, remedy);
 	else
 		note(audience, "Kernel time was not sampled%s. %s",
 		     coverage->cpu_time_known ? " (the kernel accounted for none)" : "", remedy);
+}
+
+static void note_other_events(const struct audience *audience, const struct tt_coverage *coverage)
+{
+	char *others = NULL;
+	size_t size;
+	FILE *stream = coverage->other_events ? open_memstream(&others, &size) : NULL;
+	if (!stream)
+		return;
+	for (size_t i = 0; i <= coverage->other_events; i++)
+		if (strcmp(coverage->event_names[i], coverage->event) != 0)
+			fprintf(stream, "%s%s", ftell(stream) ? ", " : "",
+				coverage->event_names[i]);
+	if (fclose(stream) == 0 && size)
+		note(audience, "This shows %s. The recording also has %s; choose with --event.",
+		     coverage->event, others);
+	free(others);
 }
 
 static void note_unsampled(const struct audience *audience, const struct tt_coverage *coverage)
@@ -114,18 +132,16 @@ static void note_all(const struct audience *audience, const struct tt_coverage *
 {
 	note_lost_data(audience, coverage);
 	if (weight != NOTES_SERIOUS) {
-		bool much_kernel =
-			!coverage->cpu_time_known ||
-			(coverage->kernel_time > coverage->period &&
-			 coverage->kernel_time >= coverage->cpu_time / 100 * BRIEF_KERNEL_PERCENT);
 		note_cut_stacks(audience, coverage);
-		if (coverage->user_only && (weight == NOTES_ALL || much_kernel))
+		if (coverage->user_only)
 			note_kernel(audience, coverage);
 		note_unsampled(audience, coverage);
-		if (coverage->other_events)
+	}
+	if (weight == NOTES_ALL) {
+		if (coverage->traced)
 			note(audience,
-			     "The recording has %zu more event%s; choose one with --event.",
-			     coverage->other_events, plural(coverage->other_events));
+			     "Sampled with ptrace, not perf events. Time in system calls counts for the code that made them.");
+		note_other_events(audience, coverage);
 	}
 	note_warnings(audience, coverage, weight == NOTES_ALL ? SIZE_MAX : BRIEF_WARNINGS);
 }
@@ -164,6 +180,24 @@ static void write_stacks(struct json *json, const uint64_t *stacks)
 	json_end_object(json);
 }
 
+static void write_split(struct json *json, const struct tt_coverage *coverage)
+{
+	json_begin_object(json, "split");
+	if (coverage->kernel_only)
+		json_string(json, "user", NULL);
+	else
+		json_unsigned(json, "user", coverage->user_weight);
+	if (coverage->user_only)
+		json_string(json, "kernel", NULL);
+	else
+		json_unsigned(json, "kernel", coverage->kernel_weight);
+	if (coverage->wall_clock)
+		json_unsigned(json, "waiting", coverage->waiting_weight);
+	if (coverage->idle_weight)
+		json_unsigned(json, "idle", coverage->idle_weight);
+	json_end_object(json);
+}
+
 void notes_write_json(struct json *json, const struct tt_coverage *coverage)
 {
 	json_bool(json, "finished", coverage->finished);
@@ -171,6 +205,7 @@ void notes_write_json(struct json *json, const struct tt_coverage *coverage)
 	json_unsigned(json, "throttled", coverage->throttled);
 	write_stacks(json, coverage->stacks);
 	json_bool(json, "kernel_sampled", !coverage->user_only);
+	write_split(json, coverage);
 	if (coverage->cpu_time_known) {
 		json_unsigned(json, "cpu_time", coverage->cpu_time);
 		json_unsigned(json, "kernel_time", coverage->kernel_time);

@@ -8,7 +8,7 @@
 
 enum note_weight {
 	NOTES_ALL,
-	NOTES_BRIEF,   /* Without what is too small to matter, and with the first few warnings. */
+	NOTES_BRIEF,   /* For record's summary: with the first few warnings. */
 	NOTES_SERIOUS, /* Only lost data, and the profile's warnings. */
 };
 

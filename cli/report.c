@@ -161,9 +161,10 @@ static void print_title(const struct view *view, const struct tt_profile *profil
 	set_style(terminal, STYLE_BOLD);
 	size_t room = terminal->width - print_fitted(terminal, path, terminal->width);
 	set_style(terminal, STYLE_PLAIN);
-	if (command && room > strlen(": ...")) {
+	const char *subject = view->coverage->system_wide ? "the whole system" : command;
+	if (subject && room > strlen(": ...")) {
 		fputs(": ", terminal->stream);
-		print_fitted(terminal, command, room - strlen(": "));
+		print_fitted(terminal, subject, room - strlen(": "));
 	}
 	free(command);
 	fputc('\n', terminal->stream);
@@ -226,6 +227,10 @@ static void write_json(const struct request *request, const struct tt_coverage *
 	struct json json = {.stream = stdout};
 	json_begin_object(&json, NULL);
 	json_string(&json, "event", coverage->event);
+	json_begin_array(&json, "events");
+	for (size_t i = 0; coverage->event_names && i <= coverage->other_events; i++)
+		json_string(&json, NULL, coverage->event_names[i]);
+	json_end_array(&json);
 	json_string(&json, "unit", coverage->unit);
 	json_unsigned(&json, "samples", coverage->samples);
 	json_unsigned(&json, "weight", coverage->weight);

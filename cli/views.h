@@ -12,7 +12,8 @@ struct view {
 	size_t limit; /* Rows. */
 };
 
-/* Such as "3,012 samples: 3.02 s of cpu-clock in 3.10 s", and a line on the filters. */
+/* Such as "3,012 samples: 3.02 s of cpu-clock in 3.10 s", a line on the filters, and one that
+ * splits the weight between user and kernel mode. */
 void view_print_heading(const struct view *view);
 void view_explain_no_samples(const struct view *view);
 /* A share of the selected weight, right-aligned in SHARE_WIDTH columns and coloured by size. */

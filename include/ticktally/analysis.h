@@ -65,6 +65,17 @@ struct tt_coverage {
 	uint64_t unsampled_time;
 	const char *const *warnings;
 	size_t warning_count;
+	const char *const *event_names; /* All of them: `other_events` and one. */
+	uint64_t all_samples;		/* Of every event. */
+	bool kernel_only;		/* User mode was not sampled. */
+	bool left_out_on_request;	/* It was the event's modifiers that left a mode out. */
+	bool cpu_clock;			/* Weights are CPU time. */
+	bool wall_clock;		/* Weights are time spent running or waiting. */
+	bool system_wide;
+	bool traced; /* Sampled with ptrace. */
+
+	/* The selected weight in four parts. Idle is the time of CPUs that had no thread to run. */
+	uint64_t user_weight, kernel_weight, waiting_weight, idle_weight;
 };
 
 TT_API const struct tt_coverage *tt_selection_coverage(const struct tt_selection *selection);

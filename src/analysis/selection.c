@@ -39,6 +39,19 @@ bool tt_selection_next(const struct tt_selection *selection, struct tt_sample_de
 	return false;
 }
 
+static inline uint64_t *part_of(struct tt_selection *selection,
+				const struct tt_sample_entry *sample)
+{
+	struct tt_coverage *coverage = &selection->coverage;
+	if (coverage->wall_clock && sample->cpu == TT_NONE)
+		return &coverage->waiting_weight;
+	if (!sample->kernel)
+		return &coverage->user_weight;
+	bool idle = coverage->system_wide && coverage->cpu_clock &&
+		    !selection->profile->threads.items[sample->thread].tid;
+	return idle ? &coverage->idle_weight : &coverage->kernel_weight;
+}
+
 static void add_up_samples(struct tt_selection *selection)
 {
 	struct tt_coverage *coverage = &selection->coverage;
@@ -50,6 +63,7 @@ static void add_up_samples(struct tt_selection *selection)
 	struct tt_sample_decoder decoder = tt_sample_decoder_start(selection->profile);
 	const struct tt_sample_entry *sample = &decoder.sample;
 	while (tt_sample_decode(&decoder)) {
+		coverage->all_samples++;
 		if (sample->event != selection->event)
 			continue;
 		tt_selection_progress(selection, "Adding up samples", coverage->event_samples++, 0);
@@ -61,6 +75,7 @@ static void add_up_samples(struct tt_selection *selection)
 		*oldest = (struct delayed){sample->stack, sample->weight};
 		__builtin_prefetch(&weights[sample->stack], 1);
 		coverage->weight += sample->weight;
+		*part_of(selection, sample) += sample->weight;
 		selection->stacks[sample->quality]++;
 	}
 	for (size_t i = 0; i < ADD_DELAY; i++)
@@ -69,10 +84,10 @@ static void add_up_samples(struct tt_selection *selection)
 
 static uint64_t notable_unsampled_time(const struct tt_coverage *coverage)
 {
-	bool is_cpu_clock = strncmp(coverage->event, "cpu-clock", strlen("cpu-clock")) == 0 ||
-			    strncmp(coverage->event, "task-clock", strlen("task-clock")) == 0;
-	uint64_t expected = coverage->cpu_time - (coverage->user_only ? coverage->kernel_time : 0);
-	if (!is_cpu_clock || expected <= coverage->event_weight)
+	uint64_t expected = coverage->kernel_only ? coverage->kernel_time
+			    : coverage->user_only ? coverage->cpu_time - coverage->kernel_time
+						  : coverage->cpu_time;
+	if (!coverage->cpu_clock || expected <= coverage->event_weight)
 		return 0;
 	uint64_t missing = expected - coverage->event_weight;
 	bool notable = missing >= NOTABLE_UNSAMPLED_MS * TT_MILLISECOND &&
@@ -80,20 +95,49 @@ static uint64_t notable_unsampled_time(const struct tt_coverage *coverage)
 	return notable ? missing : 0;
 }
 
-static bool describe_coverage(struct tt_selection *selection)
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The letters that end "cycles:u" or "cpu/event=1/k", but not "sched:sched_switch". */
+static const char *modifiers_of(const char *event)
+{
+	const char *end = event + strlen(event), *start = end;
+	while (start > event && strchr("ukhGHIpPDeWS", start[-1]))
+		start--;
+	return start > event && strchr(":/", start[-1]) ? start : end;
+}
+
+static void describe_event(struct tt_selection *selection)
 {
 	const struct tt_profile *profile = selection->profile;
-	const struct tt_outcome *outcome = &profile->outcome;
 	struct tt_coverage *coverage = &selection->coverage;
 	struct tt_event_entry event = {0};
 	if (profile->events.count) {
 		event = profile->events.items[selection->event];
 		coverage->other_events = profile->events.count - 1;
 	}
-	coverage->event = tt_profile_text(profile, event.name);
+	const char *name = coverage->event = tt_profile_text(profile, event.name);
+	const char *modifiers = modifiers_of(name);
 	coverage->unit = tt_profile_text(profile, event.unit);
 	coverage->period = event.period;
 	coverage->user_only = event.user_only;
+	coverage->kernel_only = strchr(modifiers, 'k') && !strchr(modifiers, 'u');
+	coverage->left_out_on_request = !strchr(modifiers, 'k') != !strchr(modifiers, 'u');
+	coverage->cpu_clock = starts_with(name, "cpu-clock") || starts_with(name, "task-clock");
+	coverage->wall_clock = starts_with(name, "wall-clock");
+}
+
+static bool describe_coverage(struct tt_selection *selection)
+{
+	const struct tt_profile *profile = selection->profile;
+	const struct tt_outcome *outcome = &profile->outcome;
+	struct tt_coverage *coverage = &selection->coverage;
+	tt_vector_each(event, &profile->events)
+		if (!tt_vector_push(&selection->event_names, tt_profile_text(profile, event->name)))
+			return false;
+	coverage->event_names = selection->event_names.items;
 	coverage->filters = selection->filter_words.count ? selection->filter_words.items : "";
 	coverage->stacks = selection->stacks;
 	coverage->duration = outcome->duration;
@@ -139,6 +183,7 @@ struct tt_error *tt_selection_open(const struct tt_profile *profile,
 	TT_TRY(tt_filter_event(selection, given.event));
 	TT_TRY(tt_filter_samples(selection, &given));
 	TT_TRY_ALLOC(selection->weights = tt_stack_array(profile->stacks.count, sizeof(uint64_t)));
+	describe_event(selection);
 	add_up_samples(selection);
 	if (!selection->coverage.samples && selection->filter_words.count)
 		return tt_filter_explain_empty(selection, &given);
@@ -155,6 +200,7 @@ void tt_selection_close(struct tt_selection *selection)
 		free(filter->chosen);
 	tt_vector_free(&selection->sample_filters);
 	tt_vector_free(&selection->warnings);
+	tt_vector_free(&selection->event_names);
 	tt_vector_free(&selection->filter_words);
 	free(selection->stack_refused);
 	free(selection->weights);

@@ -21,7 +21,7 @@ struct tt_selection {
 	tt_progress_fn *progress;
 	void *progress_context;
 	uint64_t stacks[TT_STACK_QUALITY_COUNT];
-	TT_VECTOR(const char *) warnings;
+	TT_VECTOR(const char *) warnings, event_names;
 	TT_VECTOR(char) filter_words;
 };
 

@@ -101,6 +101,8 @@ static void read_samples(void)
 		sample.thread = small();
 		sample.event = small();
 		sample.quality = (uint8_t)number();
+		sample.kernel = number();
+		sample.cpu = small();
 		must(tt_sample_encode(&encoder, &sample, NULL, 0));
 	}
 	must(tt_sample_encoder_store(&encoder, profile));

@@ -34,6 +34,8 @@ class Sample(NamedTuple):
     time: int = 0
     quality: int = WHOLE
     event: int = 0
+    kernel: bool = False
+    cpu: int = 0
 
 
 def samples(count, stack, **fields):
@@ -56,7 +58,8 @@ def describe(samples, *, events=(("cpu-clock", "ns", MS),), user_only=False, com
             stack = 2 + index(stacks, (stack, index(frames, frame)))
         name, tid, process, pid = sample.thread
         thread = index(threads, (index(processes, (pid, process)), tid, name))
-        rows.append((sample.time, sample.weight, stack, thread, sample.event, sample.quality))
+        rows.append((sample.time, sample.weight, stack, thread, sample.event, sample.quality,
+                     int(sample.kernel), sample.cpu))
     frame_rows = [(index(modules, frame.module), len(frame.locations),
                    *(field for location in reversed(frame.locations) for field in location))
                   for frame in frames]
