@@ -29,6 +29,7 @@ class Layout(MadeUpCase):
         self.assertEqual(self.report(), """\
 profile.tally: app
 10 samples: 10.0 ms of cpu-clock in 3.00 s
+100.0% in user mode, 0.0% in the kernel.
 
    Self     Time   Total  Function  Module
   90.0%  9.00 ms   90.0%  lex       app
