@@ -132,6 +132,20 @@ def slowdown(session: Session) -> Table:
                  [row(name) for name in session.workloads])
 
 
+def stolen(session: Session) -> Table:
+    session.run("gcc", "-O2", ROOT / "bench/stolen_probe.c", "-o", "stolen")
+
+    def row(kibibytes: int) -> Row:
+        def measure(profiler: Profiler, run: int) -> float:
+            recorder = profiler.recorder(Aim.WHOLE_STACKS, DEFAULT_RATE)
+            return float(session.run(*recorder, "./stolen", str(kibibytes), "0.5").stdout)
+        return medians(session, f"{kibibytes} KiB of stack", Target("at most", 1, "perf"), 9,
+                       measure)
+
+    return Table("Time that interruptions take from a spinning program at 999 Hz, %", 2,
+                 [row(4), row(48)])
+
+
 def startup(session: Session) -> Table:
     def measure(profiler: Profiler, run: int) -> float:
         return 1000 * session.run(*profiler.recorder(Aim.LOW_COST, DEFAULT_RATE), "true").wall
@@ -167,4 +181,4 @@ def report(session: Session) -> Table:
 
 
 MEASURES = {measure.__name__: measure for measure in (
-    stacks, callers, cpu, lost, slowdown, startup, latency, size, memory, report)}
+    stacks, callers, cpu, lost, slowdown, stolen, startup, latency, size, memory, report)}
