@@ -14,7 +14,7 @@ enum {
 };
 
 struct accounting {
-	struct tt_source source;
+	struct tt_feed feed;
 	struct tt_family family;
 	struct tt_tally tally;
 	struct tt_ended_time ended_at_open;
@@ -34,7 +34,7 @@ static void dismiss_witnesses(struct accounting *accounting)
 
 static struct tt_error *call_witnesses(struct accounting *accounting)
 {
-	const struct tt_target *target = accounting->source.target;
+	const struct tt_target *target = accounting->feed.target;
 	bool is_process = target->scope == TT_SCOPE_PROCESS;
 	TT_AUTO_FREE tt_pids threads = {0};
 	TT_TRY_ALLOC(is_process || tt_vector_push(&threads, target->id));
@@ -73,17 +73,17 @@ static struct tt_error *carry_faults_on(struct accounting *accounting, struct tt
 	bool user_only = false;
 	tt_vector_each(witness, &accounting->witnesses)
 		user_only |= witness->user_only;
-	tt_vector_each(slot, &accounting->source.slots)
+	tt_vector_each(slot, &accounting->feed.slots)
 		if (user_only && TT_FAULTS >> (*slot)->quantity & 1)
 			TT_TRY(tt_slot_mark_user_only(*slot));
 	return NULL;
 }
 
-static void fail_as_gone(struct tt_source *source, unsigned quantities, pid_t id)
+static void fail_as_gone(struct tt_feed *feed, unsigned quantities, pid_t id)
 {
-	const char *kind = source->target->scope == TT_SCOPE_THREAD ? "thread" : "process";
-	tt_source_fail(
-		source, quantities,
+	const char *kind = feed->target->scope == TT_SCOPE_THREAD ? "thread" : "process";
+	tt_feed_fail(
+		feed, quantities,
 		tt_error_remedied(
 			tt_errorf(
 				TT_ERR_REFUSED,
@@ -92,22 +92,22 @@ static void fail_as_gone(struct tt_source *source, unsigned quantities, pid_t id
 			"stop counting before it ends, or count it from its start; where perf events work, page-faults:u outlasts it"));
 }
 
-static void fail_as_incomplete(struct tt_source *source)
+static void fail_as_incomplete(struct tt_feed *feed)
 {
-	tt_source_fail(
-		source, BY_THREAD,
+	tt_feed_fail(
+		feed, BY_THREAD,
 		tt_error_remedied(
 			tt_errorf(
 				TT_ERR_REFUSED,
 				"threads or children of process %d have ended, and only perf events keep their switches and migrations",
-				source->target->id),
+				feed->target->id),
 			"allow perf_event_open, or count the program from its start"));
 }
 
-static void fail_as_unwaited(struct tt_source *source)
+static void fail_as_unwaited(struct tt_feed *feed)
 {
-	tt_source_fail(
-		source, TT_SWITCHES,
+	tt_feed_fail(
+		feed, TT_SWITCHES,
 		tt_error_remedied(
 			tt_errorf(
 				TT_ERR_UNSUPPORTED,
@@ -123,7 +123,7 @@ static struct tt_error *sum_own_process(struct accounting *accounting, struct tt
 	struct rusage usage;
 	getrusage(RUSAGE_CHILDREN, &usage);
 	tt_tally_add_usage(now, &usage);
-	*whole = tt_family_tally(&accounting->family, accounting->source.quantities, now, NULL);
+	*whole = tt_family_tally(&accounting->family, accounting->feed.quantities, now, NULL);
 	getrusage(RUSAGE_SELF, &usage);
 	tt_tally_add_usage(now, &usage);
 	return NULL;
@@ -136,53 +136,52 @@ static struct tt_error *sum_process(struct accounting *accounting, struct tt_tal
 	for (int i = 0; i < ATTEMPTS && !whole; i++) {
 		*now = (struct tt_tally){0};
 		*ended = (struct tt_ended_time){0};
-		if (accounting->source.target->is_own) {
+		if (accounting->feed.target->is_own) {
 			TT_TRY(sum_own_process(accounting, now, &whole));
 			continue;
 		}
 		TT_TRY(tt_family_find(&accounting->family));
-		whole = tt_family_tally(&accounting->family, accounting->source.quantities, now,
+		whole = tt_family_tally(&accounting->family, accounting->feed.quantities, now,
 					ended);
 	}
 	return NULL;
 }
 
-static struct tt_error *accounting_open(struct tt_source *source)
+static struct tt_error *accounting_open(struct tt_feed *feed)
 {
-	struct accounting *accounting = (struct accounting *)source;
-	const struct tt_target *target = source->target;
+	struct accounting *accounting = (struct accounting *)feed;
+	const struct tt_target *target = feed->target;
 	accounting->family = (struct tt_family){.root = target->id, .without_root = target->is_own};
 	if (target->run || target->is_own)
 		return NULL;
 	static const unsigned files[] = {TT_SWITCHES, TT_FAULTS, TT_MIGRATIONS, TT_CLOCKS};
 	for (size_t i = 0; i < TT_COUNT(files); i++) {
-		if (!(source->quantities & files[i]) ||
+		if (!(feed->quantities & files[i]) ||
 		    tt_thread_tally(target->id, files[i], &(struct tt_tally){0}))
 			continue;
-		tt_source_fail(
-			source, files[i],
+		tt_feed_fail(
+			feed, files[i],
 			tt_error_remedied(tt_errorf(TT_ERR_UNSUPPORTED,
 						    "/proc does not show this count for task %d",
 						    target->id),
 					  "run as that task's user, with /proc mounted"));
-		source->quantities &= ~files[i];
+		feed->quantities &= ~files[i];
 	}
 	accounting->summed_at = tt_now();
 	accounting->cpu_count = (uint64_t)sysconf(_SC_NPROCESSORS_CONF);
 	if (target->scope == TT_SCOPE_PROCESS)
 		TT_TRY(sum_process(accounting, &accounting->tally, &accounting->ended_at_open));
 	/* Only a tolerant set's reader expects to be told of a change in the event's info. */
-	return target->tolerant && source->quantities & TT_FAULTS ? call_witnesses(accounting)
-								  : NULL;
+	return target->tolerant && feed->quantities & TT_FAULTS ? call_witnesses(accounting) : NULL;
 }
 
 static struct tt_error *read_other_task(struct accounting *accounting, struct tt_tally *now)
 {
-	struct tt_source *source = &accounting->source;
-	const struct tt_target *target = source->target;
+	struct tt_feed *feed = &accounting->feed;
+	const struct tt_target *target = feed->target;
 	pid_t gone;
 	if (target->scope == TT_SCOPE_THREAD) {
-		gone = tt_thread_tally(target->id, source->quantities, now) ? 0 : target->id;
+		gone = tt_thread_tally(target->id, feed->quantities, now) ? 0 : target->id;
 	} else {
 		struct tt_ended_time ended;
 		uint64_t began = tt_now();
@@ -194,45 +193,45 @@ static struct tt_error *read_other_task(struct accounting *accounting, struct tt
 		accounting->summed_at = began;
 		gone = accounting->family.lost;
 		if (!gone && ended.least > accounting->ended_at_open.most)
-			fail_as_incomplete(source);
+			fail_as_incomplete(feed);
 	}
 	struct tt_tally seen = hear_witnesses(accounting);
 	unsigned carried = accounting->witnesses.count ? TT_FAULTS : 0;
 	if (gone)
-		fail_as_gone(source, TT_ACCOUNTED & ~carried, gone);
+		fail_as_gone(feed, TT_ACCOUNTED & ~carried, gone);
 	if (gone && carried)
 		TT_TRY(carry_faults_on(accounting, seen, now));
 	accounting->witnessed = seen;
 	return NULL;
 }
 
-static struct tt_error *accounting_read(struct tt_source *source, bool exact_times)
+static struct tt_error *accounting_read(struct tt_feed *feed, bool exact_times)
 {
 	(void)exact_times;
-	struct accounting *accounting = (struct accounting *)source;
-	const struct tt_target *target = source->target;
+	struct accounting *accounting = (struct accounting *)feed;
+	const struct tt_target *target = feed->target;
 	struct tt_tally now = {0};
 	if (target->run) {
-		TT_TRY(tt_ledger_update(target->run, source->quantities));
+		TT_TRY(tt_ledger_update(target->run, feed->quantities));
 		now = target->run->total;
 		if (target->run->missed_children)
-			fail_as_unwaited(source);
+			fail_as_unwaited(feed);
 	} else if (target->is_own) {
 		TT_TRY(sum_process(accounting, &now, &(struct tt_ended_time){0}));
 		if (accounting->family.lost)
-			fail_as_gone(source, TT_ACCOUNTED, accounting->family.lost);
+			fail_as_gone(feed, TT_ACCOUNTED, accounting->family.lost);
 	} else {
 		TT_TRY(read_other_task(accounting, &now));
 	}
 	tt_tally_raise(&accounting->tally, &now, &(struct tt_tally){0});
-	tt_source_publish(source, &accounting->tally);
+	tt_feed_publish(feed, &accounting->tally);
 	return NULL;
 }
 
-static void accounting_close(struct tt_source *source)
+static void accounting_close(struct tt_feed *feed)
 {
-	dismiss_witnesses((struct accounting *)source);
-	tt_family_free(&((struct accounting *)source)->family);
+	dismiss_witnesses((struct accounting *)feed);
+	tt_family_free(&((struct accounting *)feed)->family);
 }
 
 const struct tt_backend tt_backend_accounting = {

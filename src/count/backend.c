@@ -8,9 +8,9 @@ struct tt_error *tt_error_copy(const struct tt_error *error)
 				 tt_error_remedy(error));
 }
 
-void tt_source_fail(struct tt_source *source, unsigned quantities, struct tt_error *error)
+void tt_feed_fail(struct tt_feed *feed, unsigned quantities, struct tt_error *error)
 {
-	tt_vector_each(slot, &source->slots)
+	tt_vector_each(slot, &feed->slots)
 		if (quantities >> (*slot)->quantity & 1 && !(*slot)->failure)
 			(*slot)->info.failure = (*slot)->failure = tt_error_copy(error);
 	tt_error_free(error);

@@ -38,7 +38,7 @@ struct tt_slot {
 };
 
 /* A back end's state starts with this. */
-struct tt_source {
+struct tt_feed {
 	const struct tt_backend *backend;
 	const struct tt_target *target;
 	TT_VECTOR(struct tt_slot *) slots;
@@ -48,13 +48,13 @@ struct tt_source {
 struct tt_backend {
 	size_t size; /* Of its state, which starts as zeros. */
 	/* Gives a failure to each slot that it cannot count, or returns one for them all. */
-	struct tt_error *(*open)(struct tt_source *source);
+	struct tt_error *(*open)(struct tt_feed *feed);
 	/* NULL if it counts all the time; the set then leaves out what came while disabled. */
-	struct tt_error *(*set_enabled)(struct tt_source *source, bool enabled);
+	struct tt_error *(*set_enabled)(struct tt_feed *feed, bool enabled);
 	/* Updates its slots' readings. Without `exact_times`, only their ratio need be right. */
-	struct tt_error *(*read)(struct tt_source *source, bool exact_times);
+	struct tt_error *(*read)(struct tt_feed *feed, bool exact_times);
 	/* Due whether or not the open worked. */
-	void (*close)(struct tt_source *source);
+	void (*close)(struct tt_feed *feed);
 };
 
 extern const struct tt_backend tt_backend_own_thread; /* getrusage behind a mapped page */
@@ -66,25 +66,25 @@ enum {
 	TT_PLAIN_WORDS = 20
 };
 
-/* A descriptor whose read has, from word `first`, a source's counts in order, and they
+/* A descriptor whose read has, from word `first`, a feed's counts in order, and they
  * need no scaling. */
 struct tt_plain_group {
 	int fd;
 	size_t first, size; /* `size` is in bytes, and 0 if there is no such descriptor. */
 };
 
-struct tt_plain_group tt_perf_plain_group(const struct tt_source *source);
+struct tt_plain_group tt_perf_plain_group(const struct tt_feed *feed);
 
 struct tt_error *tt_error_copy(const struct tt_error *error);
 /* Adds ":u" to the name in its info. */
 struct tt_error *tt_slot_mark_user_only(struct tt_slot *slot);
 /* Gives a copy of `error`, which it frees, to the slots of these quantities. */
-void tt_source_fail(struct tt_source *source, unsigned quantities, struct tt_error *error);
+void tt_feed_fail(struct tt_feed *feed, unsigned quantities, struct tt_error *error);
 
-static inline void tt_source_publish(struct tt_source *source, const struct tt_tally *tally)
+static inline void tt_feed_publish(struct tt_feed *feed, const struct tt_tally *tally)
 {
-	for (size_t i = 0; i < source->slots.count; i++) {
-		struct tt_slot *slot = source->slots.items[i];
+	for (size_t i = 0; i < feed->slots.count; i++) {
+		struct tt_slot *slot = feed->slots.items[i];
 		slot->reading.raw = tt_tally_get(tally, slot->quantity);
 	}
 }

@@ -13,9 +13,9 @@ static struct tt_error *check_process(const struct tt_counters *counters)
 
 static inline struct tt_error *read_sources(struct tt_counters *counters, bool exact_times)
 {
-	for (size_t i = 0; i < counters->sources.count; i++) {
-		struct tt_source *source = counters->sources.items[i];
-		TT_TRY(source->backend->read(source, exact_times));
+	for (size_t i = 0; i < counters->feeds.count; i++) {
+		struct tt_feed *feed = counters->feeds.items[i];
+		TT_TRY(feed->backend->read(feed, exact_times));
 	}
 	return NULL;
 }
@@ -28,9 +28,9 @@ static inline struct tt_error *refresh(struct tt_counters *counters, bool exact_
 
 static struct tt_error *switch_sources(struct tt_counters *counters, bool enabled)
 {
-	tt_vector_each(source, &counters->sources)
-		if ((*source)->backend->set_enabled)
-			TT_TRY((*source)->backend->set_enabled(*source, enabled));
+	tt_vector_each(feed, &counters->feeds)
+		if ((*feed)->backend->set_enabled)
+			TT_TRY((*feed)->backend->set_enabled(*feed, enabled));
 	return NULL;
 }
 

@@ -10,11 +10,11 @@ enum {
 	ATTACH_ATTEMPTS = 50
 };
 
-static void close_source(struct tt_source *source)
+static void close_feed(struct tt_feed *feed)
 {
-	source->backend->close(source);
-	tt_vector_free(&source->slots);
-	free(source);
+	feed->backend->close(feed);
+	tt_vector_free(&feed->slots);
+	free(feed);
 }
 
 static bool is_open_to(const struct tt_slot *slot, unsigned quantities)
@@ -22,46 +22,46 @@ static bool is_open_to(const struct tt_slot *slot, unsigned quantities)
 	return !slot->claimed && quantities >> slot->quantity & 1;
 }
 
-/* Keeps the slots that the source can count. The others are left to later back ends. */
-static void claim_slots(struct tt_source *source)
+/* Keeps the slots that the feed can count. The others are left to later back ends. */
+static void claim_slots(struct tt_feed *feed)
 {
 	size_t kept = 0;
-	tt_vector_each(slot, &source->slots) {
+	tt_vector_each(slot, &feed->slots) {
 		(*slot)->claimed = !(*slot)->failure;
 		if ((*slot)->claimed)
-			source->slots.items[kept++] = *slot;
+			feed->slots.items[kept++] = *slot;
 	}
-	source->slots.count = kept;
+	feed->slots.count = kept;
 }
 
 /* Offers a back end the events of these quantities that nothing counts yet. */
 static struct tt_error *offer(struct tt_counters *counters, const struct tt_backend *backend,
 			      unsigned quantities)
 {
-	TT_TRY_ALLOC(tt_vector_reserve(&counters->sources, counters->sources.count + 1));
-	TT_AUTO_FREE struct tt_source *source = calloc(1, backend->size);
-	TT_TRY_ALLOC(source && tt_vector_reserve(&source->slots, counters->slots.count));
-	source->backend = backend;
-	source->target = &counters->target;
+	TT_TRY_ALLOC(tt_vector_reserve(&counters->feeds, counters->feeds.count + 1));
+	TT_AUTO_FREE struct tt_feed *feed = calloc(1, backend->size);
+	TT_TRY_ALLOC(feed && tt_vector_reserve(&feed->slots, counters->slots.count));
+	feed->backend = backend;
+	feed->target = &counters->target;
 	tt_vector_each(slot, &counters->slots) {
 		if (!is_open_to(slot, quantities))
 			continue;
 		tt_error_free(TT_TAKE(slot->failure));
-		source->slots.items[source->slots.count++] = slot;
-		source->quantities |= 1U << slot->quantity;
+		feed->slots.items[feed->slots.count++] = slot;
+		feed->quantities |= 1U << slot->quantity;
 	}
-	if (!source->slots.count) {
-		tt_vector_free(&source->slots);
+	if (!feed->slots.count) {
+		tt_vector_free(&feed->slots);
 		return NULL;
 	}
-	struct tt_error *error = backend->open(source);
+	struct tt_error *error = backend->open(feed);
 	if (error)
-		tt_source_fail(source, ~0U, error);
-	claim_slots(source);
-	if (source->slots.count)
-		counters->sources.items[counters->sources.count++] = TT_TAKE(source);
+		tt_feed_fail(feed, ~0U, error);
+	claim_slots(feed);
+	if (feed->slots.count)
+		counters->feeds.items[counters->feeds.count++] = TT_TAKE(feed);
 	else
-		close_source(TT_TAKE(source));
+		close_feed(TT_TAKE(feed));
 	return NULL;
 }
 
@@ -104,13 +104,13 @@ static struct tt_error *count_newcomers(const struct tt_target *target, size_t *
 	return NULL;
 }
 
-static void close_sources(struct tt_counters *counters, size_t keep)
+static void close_feeds(struct tt_counters *counters, size_t keep)
 {
-	while (counters->sources.count > keep) {
-		struct tt_source *source = counters->sources.items[--counters->sources.count];
-		tt_vector_each(slot, &source->slots)
+	while (counters->feeds.count > keep) {
+		struct tt_feed *feed = counters->feeds.items[--counters->feeds.count];
+		tt_vector_each(slot, &feed->slots)
 			(*slot)->claimed = false;
-		close_source(source);
+		close_feed(feed);
 	}
 }
 
@@ -123,20 +123,20 @@ static struct tt_error *attach(struct tt_counters *counters)
 	unsigned for_perf = wanted & TT_SWITCH_KINDS ? ~(unsigned)TT_SWITCHES : ~0U;
 	/* One CPU's records do not tell where a task came from. */
 	unsigned for_records = TT_SWITCHES | (target->scope == TT_SCOPE_CPU ? 0 : TT_MIGRATIONS);
-	size_t before = counters->sources.count;
+	size_t before = counters->feeds.count;
 	for (int i = 0; wanted && i < ATTACH_ATTEMPTS; i++) {
 		TT_TRY(list_threads(target, &target->threads));
 		TT_TRY(offer(counters, &tt_backend_perf, for_perf));
-		size_t without_records = counters->sources.count;
+		size_t without_records = counters->feeds.count;
 		TT_TRY(offer(counters, &tt_backend_switches, for_records));
-		if (counters->sources.count == before)
+		if (counters->feeds.count == before)
 			return NULL;
 		size_t newcomers;
 		TT_TRY(count_newcomers(target, &newcomers));
 		/* The thread that reads the records is new to our own process. */
-		if (newcomers <= (target->is_own ? counters->sources.count - without_records : 0))
+		if (newcomers <= (target->is_own ? counters->feeds.count - without_records : 0))
 			return NULL;
-		close_sources(counters, before);
+		close_feeds(counters, before);
 	}
 	if (!wanted)
 		return NULL;
@@ -261,7 +261,7 @@ struct tt_error *tt_counters_create(tt_events *events, const struct tt_counters_
 			return TT_TAKE(slot->failure);
 		TT_TRY(describe(slot));
 	}
-	struct tt_source *first = counters->sources.count ? counters->sources.items[0] : NULL;
+	struct tt_feed *first = counters->feeds.count ? counters->feeds.items[0] : NULL;
 	if (first && first->backend == &tt_backend_own_thread &&
 	    first->slots.count == counters->slots.count && !(first->quantities & TT_FAULTS) &&
 	    ((struct tt_own_thread *)first)->page)
@@ -287,13 +287,13 @@ void tt_counters_close(struct tt_counters *counters)
 {
 	if (!counters)
 		return;
-	close_sources(counters, 0);
+	close_feeds(counters, 0);
 	tt_vector_each(slot, &counters->slots) {
 		tt_error_free(slot->failure);
 		free(slot->user_name);
 	}
 	tt_vector_free(&counters->slots);
-	tt_vector_free(&counters->sources);
+	tt_vector_free(&counters->feeds);
 	tt_vector_free(&counters->target.threads);
 	tt_events_free(&counters->events);
 	free(counters);

@@ -18,20 +18,20 @@ static void watch_switches(struct tt_own_thread *thread)
 		thread->page = tt_page_map(thread->fd);
 }
 
-static struct tt_error *own_thread_open(struct tt_source *source)
+static struct tt_error *own_thread_open(struct tt_feed *feed)
 {
-	struct tt_own_thread *thread = (struct tt_own_thread *)source;
+	struct tt_own_thread *thread = (struct tt_own_thread *)feed;
 	thread->fd = -1;
 	thread->lock = NEVER_FETCHED;
-	if (source->quantities & TT_MIGRATIONS &&
-	    !tt_thread_tally(source->target->id, TT_MIGRATIONS, &(struct tt_tally){0})) {
-		tt_source_fail(source, TT_MIGRATIONS,
-			       tt_errorf(TT_ERR_UNSUPPORTED, "/proc does not tell of migrations"));
-		source->quantities &= ~(unsigned)TT_MIGRATIONS;
+	if (feed->quantities & TT_MIGRATIONS &&
+	    !tt_thread_tally(feed->target->id, TT_MIGRATIONS, &(struct tt_tally){0})) {
+		tt_feed_fail(feed, TT_MIGRATIONS,
+			     tt_errorf(TT_ERR_UNSUPPORTED, "/proc does not tell of migrations"));
+		feed->quantities &= ~(unsigned)TT_MIGRATIONS;
 	}
 	/* The getrusage that faults need brings the switches along. */
-	unsigned for_free = source->quantities & TT_FAULTS ? TT_FAULTS | TT_SWITCHES : 0;
-	if (source->quantities & ~for_free)
+	unsigned for_free = feed->quantities & TT_FAULTS ? TT_FAULTS | TT_SWITCHES : 0;
+	if (feed->quantities & ~for_free)
 		watch_switches(thread);
 	return NULL;
 }
@@ -46,7 +46,7 @@ static bool fetch_time(struct tt_own_thread *thread)
 {
 	uint64_t time;
 	if (thread->fd < 0)
-		time = tt_clock_read(thread_clock(thread->source.target->id));
+		time = tt_clock_read(thread_clock(thread->feed.target->id));
 	else if (read(thread->fd, &time, sizeof(time)) != sizeof(time))
 		return false;
 	thread->fetched_time = thread->tally.time = TT_MAX(thread->tally.time, time);
@@ -62,13 +62,13 @@ static void fetch_usage(struct tt_own_thread *thread)
 
 static bool fetch(struct tt_own_thread *thread)
 {
-	unsigned wanted = thread->source.quantities;
+	unsigned wanted = thread->feed.quantities;
 	tt_page *page = thread->page;
 	uint32_t lock = page ? page->lock : NEVER_FETCHED;
 	thread->lock = NEVER_FETCHED;
 	if (wanted & TT_MIGRATIONS) {
 		struct tt_tally moved = {0};
-		if (!tt_thread_tally(thread->source.target->id, TT_MIGRATIONS, &moved))
+		if (!tt_thread_tally(thread->feed.target->id, TT_MIGRATIONS, &moved))
 			return false;
 		thread->tally.migrations = moved.migrations;
 	}
@@ -88,10 +88,10 @@ static bool fetch(struct tt_own_thread *thread)
 
 __attribute__((noinline)) static bool fetch_from_outside(struct tt_own_thread *thread)
 {
-	unsigned wanted = thread->source.quantities;
+	unsigned wanted = thread->feed.quantities;
 	struct tt_tally now = {0};
 	thread->lock = NEVER_FETCHED;
-	if (!tt_thread_tally(thread->source.target->id, wanted & ~(unsigned)TT_CLOCKS, &now))
+	if (!tt_thread_tally(thread->feed.target->id, wanted & ~(unsigned)TT_CLOCKS, &now))
 		return false;
 	tt_tally_raise(&thread->tally, &now, &(struct tt_tally){0});
 	return !(wanted & TT_CLOCKS) || fetch_time(thread);
@@ -108,28 +108,28 @@ static struct tt_error *explain_unreadable(pid_t tid)
 		"disable the set before its thread ends; it can then be read at any time");
 }
 
-static struct tt_error *own_thread_read(struct tt_source *source, bool exact_times)
+static struct tt_error *own_thread_read(struct tt_feed *feed, bool exact_times)
 {
 	(void)exact_times;
-	struct tt_own_thread *thread = (struct tt_own_thread *)source;
-	if (TT_UNLIKELY(source->target->opener.token != tt_caller_token)) {
+	struct tt_own_thread *thread = (struct tt_own_thread *)feed;
+	if (TT_UNLIKELY(feed->target->opener.token != tt_caller_token)) {
 		if (!fetch_from_outside(thread))
-			return explain_unreadable(source->target->id);
+			return explain_unreadable(feed->target->id);
 	} else if (thread->page && tt_own_thread_advance(thread)) {
-		if (source->quantities & TT_FAULTS)
+		if (feed->quantities & TT_FAULTS)
 			fetch_usage(thread);
 	} else if (!fetch(thread)) {
-		return explain_unreadable(source->target->id);
+		return explain_unreadable(feed->target->id);
 	}
-	tt_source_publish(source, &thread->tally);
+	tt_feed_publish(feed, &thread->tally);
 	return NULL;
 }
 
-static void own_thread_close(struct tt_source *source)
+static void own_thread_close(struct tt_feed *feed)
 {
-	struct tt_own_thread *thread = (struct tt_own_thread *)source;
+	struct tt_own_thread *thread = (struct tt_own_thread *)feed;
 	/* A fork does not copy the mapping, so its address may be another's by now. */
-	if (!tt_caller_forked(source->target->opener))
+	if (!tt_caller_forked(feed->target->opener))
 		tt_page_unmap(thread->page);
 	tt_closep(&thread->fd);
 }

@@ -9,7 +9,7 @@
 #include "count/page.h"
 
 struct tt_own_thread {
-	struct tt_source source;
+	struct tt_feed feed;
 	tt_page *page; /* NULL where perf events are refused. */
 	uint32_t lock; /* The page's, before `tally` was fetched. */
 	/* From the processor's cycles to nanoseconds; 0 if the kernel does not vouch for that. */
@@ -28,7 +28,7 @@ static inline uint64_t tt_own_thread_stamp(const struct tt_own_thread *thread)
  * Only for the thread itself, and only with a page. */
 static inline bool tt_own_thread_advance(struct tt_own_thread *thread)
 {
-	if (!(thread->source.quantities & TT_CLOCKS))
+	if (!(thread->feed.quantities & TT_CLOCKS))
 		return thread->page->lock == thread->lock;
 	uint64_t elapsed = tt_own_thread_stamp(thread) - thread->fetched_at;
 	if (TT_UNLIKELY(thread->page->lock != thread->lock || (int64_t)elapsed < 0))

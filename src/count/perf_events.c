@@ -32,7 +32,7 @@ struct group {
 };
 
 struct perf_source {
-	struct tt_source source;
+	struct tt_feed feed;
 	TT_VECTOR(struct channel) channels; /* Those of a slot are neighbours. */
 	TT_VECTOR(struct group) groups;
 	struct tt_map group_by_key;
@@ -124,7 +124,7 @@ static struct tt_error *explain_refusal(int number, const struct tt_slot *slot,
 static struct tt_error *open_channel(struct perf_source *perf, struct tt_slot *slot,
 				     const struct tt_event_part *part, pid_t tid, int cpu)
 {
-	const struct tt_target *target = perf->source.target;
+	const struct tt_target *target = perf->feed.target;
 	uint64_t key = group_key(perf, slot->event, part, tid, cpu);
 	uint32_t group = key ? tt_map_get(&perf->group_by_key, key) : TT_NONE;
 	if (group != TT_NONE && !perf->groups.items[group].size)
@@ -170,7 +170,7 @@ static bool counts_on(const struct tt_event_part *part, int cpu)
 
 static struct tt_error *open_on_thread(struct perf_source *perf, struct tt_slot *slot, pid_t tid)
 {
-	int cpu = tid < 0 ? perf->source.target->id : -1;
+	int cpu = tid < 0 ? perf->feed.target->id : -1;
 	size_t first = perf->channels.count;
 	tt_vector_each(part, &slot->event->parts) {
 		if (tid >= 0 && part->shared)
@@ -189,7 +189,7 @@ static struct tt_error *open_on_thread(struct perf_source *perf, struct tt_slot 
 
 static struct tt_error *open_slot(struct perf_source *perf, struct tt_slot *slot)
 {
-	const struct tt_target *target = perf->source.target;
+	const struct tt_target *target = perf->feed.target;
 	size_t first = perf->channels.count;
 	tt_vector_each(tid, &target->threads)
 		TT_TRY(open_on_thread(perf, slot, *tid));
@@ -209,7 +209,7 @@ static void close_channels(struct perf_source *perf, size_t keep)
 {
 	while (perf->channels.count > keep) {
 		struct channel *channel = &perf->channels.items[--perf->channels.count];
-		if (!tt_caller_forked(perf->source.target->opener))
+		if (!tt_caller_forked(perf->feed.target->opener))
 			tt_page_unmap(channel->page);
 		close(channel->fd);
 		perf->groups.items[channel->group].size--;
@@ -228,13 +228,13 @@ static struct tt_error *link_groups(struct perf_source *perf)
 	return NULL;
 }
 
-static struct tt_error *perf_open(struct tt_source *source)
+static struct tt_error *perf_open(struct tt_feed *feed)
 {
-	struct perf_source *perf = (struct perf_source *)source;
-	tt_vector_each(slot, &source->slots)
+	struct perf_source *perf = (struct perf_source *)feed;
+	tt_vector_each(slot, &feed->slots)
 		tt_vector_each(part, &(*slot)->event->parts)
 			perf->software_count += is_software(&part->attr);
-	tt_vector_each(slot, &source->slots) {
+	tt_vector_each(slot, &feed->slots) {
 		size_t before = perf->channels.count;
 		(*slot)->failure = open_slot(perf, *slot);
 		if ((*slot)->failure)
@@ -243,9 +243,9 @@ static struct tt_error *perf_open(struct tt_source *source)
 	return link_groups(perf);
 }
 
-static struct tt_error *perf_set_enabled(struct tt_source *source, bool enabled)
+static struct tt_error *perf_set_enabled(struct tt_feed *feed, bool enabled)
 {
-	struct perf_source *perf = (struct perf_source *)source;
+	struct perf_source *perf = (struct perf_source *)feed;
 	unsigned long request = enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
 	tt_vector_each(group, &perf->groups)
 		if (group->size && ioctl(perf->channels.items[group->leader].fd, request, 0) < 0)
@@ -324,10 +324,10 @@ static void add_up_parts(struct perf_source *perf)
 	}
 }
 
-static struct tt_error *perf_read(struct tt_source *source, bool exact_times)
+static struct tt_error *perf_read(struct tt_feed *feed, bool exact_times)
 {
-	struct perf_source *perf = (struct perf_source *)source;
-	bool registers = !exact_times && source->target->opener.token == tt_caller_token;
+	struct perf_source *perf = (struct perf_source *)feed;
+	bool registers = !exact_times && feed->target->opener.token == tt_caller_token;
 	tt_vector_each(group, &perf->groups)
 		if (group->size && !(registers && read_registers(perf, group)))
 			TT_TRY(read_group(perf, group));
@@ -336,9 +336,9 @@ static struct tt_error *perf_read(struct tt_source *source, bool exact_times)
 	return NULL;
 }
 
-struct tt_plain_group tt_perf_plain_group(const struct tt_source *source)
+struct tt_plain_group tt_perf_plain_group(const struct tt_feed *feed)
 {
-	const struct perf_source *perf = (const struct perf_source *)source;
+	const struct perf_source *perf = (const struct perf_source *)feed;
 	if (perf->groups.count != 1 || perf->has_parts ||
 	    perf->software_count != perf->channels.count || perf->words.count > TT_PLAIN_WORDS)
 		return (struct tt_plain_group){0};
@@ -350,9 +350,9 @@ struct tt_plain_group tt_perf_plain_group(const struct tt_source *source)
 	};
 }
 
-static void perf_close(struct tt_source *source)
+static void perf_close(struct tt_feed *feed)
 {
-	struct perf_source *perf = (struct perf_source *)source;
+	struct perf_source *perf = (struct perf_source *)feed;
 	close_channels(perf, 0);
 	tt_vector_free(&perf->channels);
 	tt_vector_free(&perf->groups);

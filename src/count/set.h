@@ -1,4 +1,4 @@
-/* A counter set: events, and the sources that count them. */
+/* A counter set: events, and the feeds that count them. */
 #pragma once
 
 #include "count/own_thread.h"
@@ -10,7 +10,7 @@ struct tt_counters {
 	struct tt_own_thread *own_thread;
 	struct tt_plain_group plain;
 	TT_VECTOR(struct tt_slot) slots;
-	TT_VECTOR(struct tt_source *) sources;
+	TT_VECTOR(struct tt_feed *) feeds;
 	bool enabled;
 	uint64_t enabled_at, enabled_time;
 	struct tt_target target;

@@ -36,7 +36,7 @@ struct cpu_ring {
 };
 
 struct switches {
-	struct tt_source source;
+	struct tt_feed feed;
 	TT_VECTOR(struct cpu_ring) rings;
 	TT_VECTOR(int) fds;
 	int epoll, stop;
@@ -60,7 +60,7 @@ static void take_record(struct switches *switches, const struct perf_event_heade
 		switches->tally.involuntary++;
 	else if (header->misc & PERF_RECORD_MISC_SWITCH_OUT)
 		switches->tally.voluntary++;
-	if (switches->source.quantities & TT_MIGRATIONS)
+	if (switches->feed.quantities & TT_MIGRATIONS)
 		switches->lost |= !tt_vector_push(&switches->sightings, sighting);
 }
 
@@ -173,7 +173,7 @@ static struct tt_error *connect_ring(struct cpu_ring *ring, int fd)
 
 static struct tt_error *follow(struct switches *switches, struct cpu_ring *ring, pid_t tid)
 {
-	const struct tt_target *target = switches->source.target;
+	const struct tt_target *target = switches->feed.target;
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
@@ -196,7 +196,7 @@ static struct tt_error *follow(struct switches *switches, struct cpu_ring *ring,
 		return NULL;
 	if (fd < 0)
 		return tt_perf_refusal(errno, &attr, target->is_own ? 0 : tid,
-				       switches->source.slots.items[0]->event->name);
+				       switches->feed.slots.items[0]->event->name);
 	switches->fds.items[switches->fds.count++] = fd;
 	TT_TRY(connect_ring(ring, fd));
 	return watch(switches, fd);
@@ -204,7 +204,7 @@ static struct tt_error *follow(struct switches *switches, struct cpu_ring *ring,
 
 static struct tt_error *open_rings(struct switches *switches)
 {
-	const struct tt_target *target = switches->source.target;
+	const struct tt_target *target = switches->feed.target;
 	TT_AUTO_FREE tt_cpu_list cpus = {0};
 	if (target->scope == TT_SCOPE_CPU)
 		TT_TRY_ALLOC(tt_vector_push(&cpus, target->id));
@@ -225,9 +225,9 @@ static struct tt_error *open_rings(struct switches *switches)
 /* The events stay enabled from here on, so that it is always known where a thread last ran. */
 static struct tt_error *begin(struct switches *switches)
 {
-	tt_vector_each(tid, &switches->source.target->threads) {
+	tt_vector_each(tid, &switches->feed.target->threads) {
 		struct tt_task task;
-		if (switches->source.quantities & TT_MIGRATIONS && tt_thread_describe(*tid, &task))
+		if (switches->feed.quantities & TT_MIGRATIONS && tt_thread_describe(*tid, &task))
 			TT_TRY_ALLOC(tt_map_put(&switches->last_cpu, (uint32_t)*tid,
 						(uint32_t)task.cpu));
 	}
@@ -237,32 +237,32 @@ static struct tt_error *begin(struct switches *switches)
 	return NULL;
 }
 
-static struct tt_error *switches_open(struct tt_source *source)
+static struct tt_error *switches_open(struct tt_feed *feed)
 {
-	struct switches *switches = (struct switches *)source;
+	struct switches *switches = (struct switches *)feed;
 	pthread_mutex_init(&switches->mutex, NULL);
 	switches->epoll = epoll_create1(EPOLL_CLOEXEC);
 	switches->stop = eventfd(0, EFD_CLOEXEC);
 	if (switches->epoll < 0 || switches->stop < 0)
 		return tt_error_system(errno, "cannot watch for context switches");
 	TT_TRY(open_rings(switches));
-	if (!source->target->run)
+	if (!feed->target->run)
 		TT_TRY(begin(switches));
 	return start_drainer(switches);
 }
 
-static struct tt_error *switches_read(struct tt_source *source, bool exact_times)
+static struct tt_error *switches_read(struct tt_feed *feed, bool exact_times)
 {
 	(void)exact_times;
-	struct switches *switches = (struct switches *)source;
+	struct switches *switches = (struct switches *)feed;
 	pthread_mutex_lock(&switches->mutex);
 	drain(switches);
-	tt_source_publish(source, &switches->tally);
+	tt_feed_publish(feed, &switches->tally);
 	bool lost = switches->lost;
 	pthread_mutex_unlock(&switches->mutex);
 	if (lost)
-		tt_source_fail(
-			source, TT_ACCOUNTED,
+		tt_feed_fail(
+			feed, TT_ACCOUNTED,
 			tt_error_remedied(
 				tt_errorf(
 					TT_ERR_LIMIT,
@@ -271,11 +271,11 @@ static struct tt_error *switches_read(struct tt_source *source, bool exact_times
 	return NULL;
 }
 
-static void switches_close(struct tt_source *source)
+static void switches_close(struct tt_feed *feed)
 {
-	struct switches *switches = (struct switches *)source;
+	struct switches *switches = (struct switches *)feed;
 	/* A fork copies neither the thread nor the mappings. */
-	bool forked = tt_caller_forked(source->target->opener);
+	bool forked = tt_caller_forked(feed->target->opener);
 	if (switches->draining && !forked) {
 		eventfd_write(switches->stop, 1);
 		pthread_join(switches->drainer, NULL);
