@@ -3,34 +3,12 @@
 #include <inttypes.h>
 
 #define LABEL_PREFIX "label:"
-/* What a text costs beside its bytes, in the tables that find it. */
-enum {
-	TEXT_OVERHEAD = 48
-};
 
 void tt_labeller_close(struct tt_labeller *labeller)
 {
 	tt_note_reader_close(&labeller->notes);
 	tt_map_free(&labeller->keys);
-	tt_map_free(&labeller->values);
-}
-
-/* `*string` becomes TT_NONE for a new text past the limit. */
-static struct tt_error *intern_text(struct tt_labeller *labeller, struct tt_profile *profile,
-				    const char *text, tt_string *string)
-{
-	size_t length = strlen(text);
-	uint64_t hash = tt_hash_bytes(text, length);
-	*string = tt_map_get(&labeller->values, hash);
-	if (*string != TT_NONE && strcmp(tt_profile_text(profile, *string), text) == 0)
-		return NULL;
-	*string = TT_NONE;
-	if (labeller->text_size >= TT_LABEL_TEXT_LIMIT)
-		return NULL;
-	labeller->text_size += length + TEXT_OVERHEAD;
-	*string = tt_profile_string(profile, text);
-	TT_TRY_ALLOC(*string != TT_NONE && tt_map_put(&labeller->values, hash, *string));
-	return NULL;
+	tt_map_free(&labeller->texts.strings);
 }
 
 /* `*key` becomes TT_NONE for a new key past the limit. */
@@ -42,7 +20,7 @@ static struct tt_error *intern_key(struct tt_labeller *labeller, struct tt_profi
 		*(char *)mempcpy(stpcpy(name, LABEL_PREFIX), text,
 				 strnlen(text, TT_LABEL_KEY_MAX)) = '\0';
 	struct tt_key entry = {.type = TT_VALUE_TEXT};
-	TT_TRY(intern_text(labeller, profile, name, &entry.name));
+	TT_TRY(tt_texts_intern(&labeller->texts, profile, name, &entry.name));
 	*key = tt_map_get(&labeller->keys, entry.name);
 	if (*key != TT_NONE || entry.name == TT_NONE || labeller->keys.count >= TT_LABEL_KEY_LIMIT)
 		return NULL;
@@ -73,7 +51,7 @@ struct tt_error *tt_labeller_find(struct tt_labeller *labeller, struct tt_profil
 		tt_string value = TT_NONE;
 		TT_TRY(intern_key(labeller, profile, at, &key));
 		if (key != TT_NONE)
-			TT_TRY(intern_text(labeller, profile, text, &value));
+			TT_TRY(tt_texts_intern(&labeller->texts, profile, text, &value));
 		if (value == TT_NONE)
 			labeller->left_out++;
 		else if (!has_key(labels, key))

@@ -1,12 +1,11 @@
 /* Turns the labels and the region that a thread had at a sample into attached values. */
 #pragma once
 
-#include "profile/profile.h"
+#include "recorder/texts.h"
 #include "source/note_reader.h"
 
 /* What a recording keeps at most, so that a program cannot fill the recorder's memory. */
 #define TT_LABEL_KEY_LIMIT 1024
-#define TT_LABEL_TEXT_LIMIT (64 * TT_MIB)
 
 struct tt_sample_labels {
 	size_t count;
@@ -16,9 +15,8 @@ struct tt_sample_labels {
 /* All zeros, or with `notes` opened. */
 struct tt_labeller {
 	struct tt_note_reader notes;
-	struct tt_map values; /* From the hash of a text to its string. */
-	struct tt_map keys;   /* From the string of a name to its key. */
-	size_t text_size;
+	struct tt_texts texts;
+	struct tt_map keys; /* From the string of a name to its key. */
 	uint64_t left_out;
 };
 

@@ -15,8 +15,7 @@ void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile,
 
 struct tt_error *tt_pipeline_expect(struct tt_pipeline *pipeline, const struct tt_request *request)
 {
-	pipeline->request = request;
-	return NULL;
+	return tt_values_expect(&pipeline->values, pipeline->profile, request);
 }
 
 void tt_pipeline_free(struct tt_pipeline *pipeline)
@@ -25,7 +24,9 @@ void tt_pipeline_free(struct tt_pipeline *pipeline)
 		tt_depths_release(sample->stack.depths);
 	tt_tasks_free(&pipeline->tasks);
 	tt_unwinder_free(&pipeline->unwinder);
+	tt_values_free(&pipeline->values);
 	tt_vector_free(&pipeline->waiting);
+	tt_vector_free(&pipeline->attachments);
 	tt_vector_free(&pipeline->encoder.entries);
 }
 
@@ -47,7 +48,8 @@ static struct tt_error *enter_thread(struct tt_profile *profile, struct tt_threa
 	return NULL;
 }
 
-static struct tt_error *encode(struct tt_pipeline *pipeline, struct tt_waiting_sample *sample)
+static struct tt_error *encode(struct tt_pipeline *pipeline, struct tt_waiting_sample *sample,
+			       size_t first_value)
 {
 	TT_TRY(tt_unwinder_settle(&pipeline->unwinder, &sample->stack, sample->time));
 	uint64_t start = pipeline->profile->origin.clock_start;
@@ -63,9 +65,25 @@ static struct tt_error *encode(struct tt_pipeline *pipeline, struct tt_waiting_s
 		.quality = sample->stack.quality,
 		.kernel = sample->kernel,
 	};
-	TT_TRY_ALLOC(tt_sample_encode(&pipeline->encoder, &entry, sample->labels.values,
-				      sample->labels.count));
+	const struct tt_attachment *values =
+		sample->value_count ? &pipeline->attachments.items[first_value] : NULL;
+	TT_TRY_ALLOC(tt_sample_encode(&pipeline->encoder, &entry, values, sample->value_count));
 	return NULL;
+}
+
+static struct tt_error *attach_values(struct tt_pipeline *pipeline, const struct tt_thread *thread,
+				      const struct tt_record *record)
+{
+	struct tt_sample_labels labels;
+	TT_TRY(tt_labeller_find(pipeline->labeller, pipeline->profile, record->tid, record->time,
+				&labels));
+	TT_TRY_ALLOC(tt_vector_append(&pipeline->attachments, labels.values, labels.count));
+	if (!pipeline->values.expected)
+		return NULL;
+	return tt_values_attach(&pipeline->values,
+				&(struct tt_valued_sample){record, pipeline->profile,
+							   &pipeline->tasks, thread,
+							   &pipeline->attachments});
 }
 
 static struct tt_error *take_sample(struct tt_pipeline *pipeline, const struct tt_record *record)
@@ -81,11 +99,14 @@ static struct tt_error *take_sample(struct tt_pipeline *pipeline, const struct t
 					     .event = record->event,
 					     .cpu = record->sample.cpu,
 					     .kernel = record->sample.kernel};
-	TT_TRY(tt_labeller_find(pipeline->labeller, pipeline->profile, record->tid, record->time,
-				&sample->labels));
+	size_t first_value = pipeline->attachments.count;
+	TT_TRY(attach_values(pipeline, thread, record));
+	sample->value_count = (uint32_t)(pipeline->attachments.count - first_value);
 	TT_TRY(tt_unwind(&pipeline->unwinder, thread, record, &sample->stack));
-	if (!pipeline->waiting.count && !sample->stack.depths)
-		return encode(pipeline, sample);
+	if (!pipeline->waiting.count && !sample->stack.depths) {
+		pipeline->attachments.count = first_value;
+		return encode(pipeline, sample, first_value);
+	}
 	pipeline->waiting.count++;
 	return NULL;
 }
@@ -105,9 +126,11 @@ static struct tt_error *take_name(struct tt_pipeline *pipeline, const struct tt_
 static struct tt_error *take(void *context, const struct tt_record *record)
 {
 	struct tt_pipeline *pipeline = context;
-	switch (record->kind) {
-	case TT_RECORD_SAMPLE:
+	if (record->kind == TT_RECORD_SAMPLE)
 		return take_sample(pipeline, record);
+	if (pipeline->values.expected)
+		TT_TRY(tt_values_follow(&pipeline->values, &pipeline->tasks, record));
+	switch (record->kind) {
 	case TT_RECORD_NAME:
 		return take_name(pipeline, record);
 	case TT_RECORD_FORK:
@@ -138,9 +161,17 @@ struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now)
 {
 	struct tt_waiting_sample *samples = pipeline->waiting.items;
 	size_t done = 0;
+	size_t values_done = 0;
 	while (samples && done < pipeline->waiting.count &&
-	       (!samples[done].stack.depths || samples[done].time + TT_SETTLING_TIME <= now))
-		TT_TRY(encode(pipeline, &samples[done++]));
+	       (!samples[done].stack.depths || samples[done].time + TT_SETTLING_TIME <= now)) {
+		TT_TRY(encode(pipeline, &samples[done], values_done));
+		values_done += samples[done++].value_count;
+	}
+	tt_attachments *values = &pipeline->attachments;
+	values->count -= values_done;
+	if (values_done)
+		memmove(values->items, values->items + values_done,
+			values->count * sizeof(*values->items));
 	pipeline->waiting.count -= done;
 	if (samples)
 		memmove(samples, samples + done, pipeline->waiting.count * sizeof(*samples));
@@ -170,6 +201,7 @@ struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *
 {
 	struct tt_profile *profile = pipeline->profile;
 	const struct tt_tree *tree = &pipeline->unwinder.tree;
+	TT_TRY(tt_values_warn(&pipeline->values, profile));
 	TT_AUTO_VECTOR(struct tt_elf *) images = {0};
 	TT_TRY_ALLOC(tt_vector_extend(&images, profile->modules.count));
 	tt_binaries_check(&pipeline->tasks.binaries);

@@ -3,7 +3,7 @@
 
 #include "profile/samples.h"
 #include "recorder/labels.h"
-#include "source/request.h"
+#include "recorder/values.h"
 #include "unwind/unwinder.h"
 
 struct tt_waiting_sample {
@@ -11,17 +11,18 @@ struct tt_waiting_sample {
 	uint32_t thread, event, cpu;
 	bool kernel;
 	struct tt_unwound stack;
-	struct tt_sample_labels labels;
+	uint32_t value_count;
 };
 
 struct tt_pipeline {
 	struct tt_profile *profile;
 	struct tt_labeller *labeller;
-	const struct tt_request *request;
+	struct tt_values values;
 	struct tt_tasks tasks;
 	struct tt_unwinder unwinder;
 	/* A sample behind one whose stack is not settled waits too, to keep the order. */
 	TT_VECTOR(struct tt_waiting_sample) waiting;
+	tt_attachments attachments; /* Of those samples, in turn. */
 	struct tt_sample_encoder encoder;
 };
 

@@ -216,7 +216,7 @@ TEST(different_keys_and_values_are_kept_up_to_a_limit)
 		tt_note_write(&writer, tt_now(), text, (size_t)sprintf(text, "%u%cv", i, '\0') + 1);
 		assert_int_equal(*labels_at(1, tt_now()) != '\0', i < TT_LABEL_KEY_LIMIT);
 	}
-	for (unsigned i = 0; i < 2 * TT_LABEL_TEXT_LIMIT / 1000 && labeller.left_out < 2; i++) {
+	for (unsigned i = 0; i < 2 * TT_TEXT_LIMIT / 1000 && labeller.left_out < 2; i++) {
 		(void)sprintf(text, "0%c%997u", '\0', i);
 		tt_note_write(&writer, tt_now(), text, sizeof(text));
 		labels_at(1, tt_now());
