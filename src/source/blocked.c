@@ -11,25 +11,30 @@
 
 /* On each of these, perf puts the stack pointer before the pc. */
 #if defined(__x86_64__)
+#define FIRST_ARGUMENT (UINT64_C(1) << PERF_REG_X86_DI)
 #define KNOWN_REGISTERS (UINT64_C(1) << PERF_REG_X86_SP | UINT64_C(1) << PERF_REG_X86_IP)
 #elif defined(__aarch64__)
 #define KNOWN_REGISTERS (UINT64_C(1) << PERF_REG_ARM64_SP | UINT64_C(1) << PERF_REG_ARM64_PC)
 #else
 #define KNOWN_REGISTERS 0
 #endif
+/* vfork keeps its return address there. */
+#ifndef FIRST_ARGUMENT
+#define FIRST_ARGUMENT 0
+#endif
 
 /* The line is "running", or a system call's number, its arguments if any, the sp and the pc. */
-static bool parse(const char *line, struct tt_blocked *blocked)
+static void parse(const char *line, struct tt_blocked *blocked)
 {
 	char *at;
 	blocked->system_call = strtoll(line, &at, 10);
+	blocked->registers[0] = strtoull(at, NULL, 16);
 	blocked->pc = blocked->sp = 0;
 	while (at != line && *at == ' ') {
 		line = at;
 		blocked->sp = blocked->pc;
 		blocked->pc = strtoull(line, &at, 16);
 	}
-	return blocked->pc && blocked->sp;
 }
 
 /* Only a 32-bit program has its code and its stack in the first 4 GiB. */
@@ -40,8 +45,21 @@ static uint8_t word_size_of(const struct tt_blocked *blocked)
 	return (blocked->pc | blocked->sp) > UINT32_MAX ? 8 : 4;
 }
 
+static void lay_out_registers(struct tt_blocked *blocked)
+{
+	blocked->word_size = word_size_of(blocked);
+	uint64_t argument =
+		blocked->word_size == 8 && blocked->system_call >= 0 ? FIRST_ARGUMENT : 0;
+	blocked->register_mask = argument | KNOWN_REGISTERS;
+	uint64_t *next = blocked->registers + (argument != 0);
+	next[0] = blocked->sp;
+	next[1] = blocked->pc;
+}
+
 static enum tt_look failure(void)
 {
+	if (errno == ENOENT || errno == ESRCH)
+		return TT_LOOK_GONE;
 	return errno == EACCES || errno == EPERM ? TT_LOOK_REFUSED : TT_LOOK_MISSED;
 }
 
@@ -57,15 +75,15 @@ enum tt_look tt_blocked_glance(struct tt_blocked *blocked, uint32_t tid, size_t 
 	if (size < 0)
 		return failure();
 	text[size] = '\0';
-	if (!parse(text, blocked))
+	if (*text == 'r')
 		return TT_LOOK_MISSED;
+	parse(text, blocked);
+	if (!blocked->pc || !blocked->sp)
+		return TT_LOOK_REFUSED;
 	size = tt_memory_read(tid, blocked->sp, blocked->stack.items, reach);
 	blocked->ended = tt_now();
 	blocked->stack.count = (size_t)TT_MAX(size, 0);
-	blocked->word_size = word_size_of(blocked);
-	blocked->register_mask = KNOWN_REGISTERS;
-	blocked->registers[0] = blocked->sp;
-	blocked->registers[1] = blocked->pc;
+	lay_out_registers(blocked);
 	return TT_LOOK_TAKEN;
 }
 
@@ -80,7 +98,7 @@ enum tt_look tt_blocked_look(struct tt_blocked *blocked, uint32_t tid, size_t re
 	char before[80];
 	char after[80];
 	if (!read_turns(tid, before, sizeof(before)))
-		return failure();
+		return TT_LOOK_MISSED;
 	enum tt_look look = tt_blocked_glance(blocked, tid, reach);
 	if (look == TT_LOOK_TAKEN &&
 	    (!read_turns(tid, after, sizeof(after)) || strcmp(before, after) != 0))

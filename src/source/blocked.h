@@ -6,8 +6,9 @@
 
 enum tt_look {
 	TT_LOOK_TAKEN,
-	TT_LOOK_MISSED,	 /* It runs, waits for a CPU, or has gone. */
-	TT_LOOK_REFUSED, /* The kernel does not show it to this user. */
+	TT_LOOK_MISSED, /* It runs, or waits for a CPU. */
+	TT_LOOK_GONE,
+	TT_LOOK_REFUSED, /* The kernel does not show it to this user, or it has no user stack. */
 };
 
 /* All zeros is ready for a look. */
@@ -16,7 +17,7 @@ struct tt_blocked {
 	int64_t system_call;   /* Negative when it is in none, as in a page fault. */
 	uint64_t pc, sp;
 	uint8_t word_size;
-	uint64_t register_mask, registers[2]; /* Those two again, as perf lays them out. */
+	uint64_t register_mask, registers[3]; /* Those that are known, as perf lays them out. */
 	TT_VECTOR(uint8_t) stack;
 };
 

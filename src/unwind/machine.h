@@ -16,6 +16,12 @@ enum tt_call_kind {
 	TT_CALL_INDIRECT
 };
 
+/* From a function's stack pointer up to its frame pointer, once its prologue has run. */
+struct tt_frame_size {
+	uint64_t least;
+	bool fixed; /* It is never more. */
+};
+
 struct tt_machine {
 	const char *name;
 	uint16_t elf_machine;
@@ -43,6 +49,8 @@ struct tt_machine {
 	/* Whether code that is entered at `entry` has no frame yet at `pc`. Needed with a `link`.
 	 */
 	bool (*is_frameless)(const struct tt_span *code, uint64_t entry, uint64_t pc);
+	/* Takes the whole of a function's code. Optional. */
+	struct tt_frame_size (*frame_size)(struct tt_cursor function);
 	/* Whether a call ends at `return_address`; for a direct call, also its target. */
 	enum tt_call_kind (*call_before)(const struct tt_span *code, uint64_t return_address,
 					 uint64_t *target);

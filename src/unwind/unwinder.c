@@ -11,6 +11,11 @@ struct tt_trail {
 	uint64_t generation;	  /* Of the space, at the last walk. */
 	struct tt_depths *depths; /* NULL until one of its stacks passes the copy. */
 	bool probing;
+	struct shelved_stack {
+		uint32_t node, own_frames;
+		uint8_t quality;
+		bool present;
+	} shelves[TT_SHELF_COUNT];
 };
 
 void tt_unwinder_start(struct tt_unwinder *unwinder, struct tt_tasks *tasks,
@@ -156,7 +161,10 @@ static struct tt_error *enter_walk(struct tt_trail *trail, struct tt_walk *walk,
 			stack->own_frames = frames_before_search(&walk->steps);
 		break;
 	case TT_WALK_NEEDS_MEMORY:
-		TT_TRY(complete(trail, walk, time, stack, &base));
+		/* The copy of a blocked thread's stack is a look already. */
+		stack->quality = TT_STACK_TOO_DEEP;
+		if (!walk->lacks_fp)
+			TT_TRY(complete(trail, walk, time, stack, &base));
 		break;
 	case TT_WALK_NO_UNWIND_INFO:
 		stack->quality = TT_STACK_NO_UNWIND_INFO;
@@ -205,6 +213,21 @@ static struct tt_error *unwind_user(struct tt_trail *trail, const struct tt_reco
 	return error;
 }
 
+/* Callers that still wait for their verdict are left off. */
+static struct tt_error *shelve(struct tt_trail *trail, unsigned shelf,
+			       const struct tt_unwound *stack)
+{
+	struct shelved_stack kept = {stack->node, stack->own_frames, stack->quality, true};
+	if (stack->depths) {
+		kept.quality = TT_STACK_TOO_DEEP;
+		kept.node = tt_tree_graft(&trail->unwinder->tree, stack->node, stack->own_frames,
+					  TT_ROOT_CUT);
+		TT_TRY_ALLOC(kept.node != TT_NONE);
+	}
+	trail->shelves[shelf] = kept;
+	return NULL;
+}
+
 static struct tt_error *unwind_modes(struct tt_unwinder *unwinder, struct tt_thread *thread,
 				     const struct tt_record *record, struct tt_unwound *stack)
 {
@@ -212,7 +235,13 @@ static struct tt_error *unwind_modes(struct tt_unwinder *unwinder, struct tt_thr
 	struct tt_trail *trail = trail_of(unwinder, thread);
 	TT_TRY_ALLOC(trail);
 	const struct tt_machine *machine = unwinder->machines[sample->word_size == 8];
-	if (sample->word_size && machine) {
+	if (sample->recalled) {
+		const struct shelved_stack *kept = &trail->shelves[sample->shelf];
+		if (kept->present) {
+			*stack = (struct tt_unwound){kept->node, kept->own_frames, kept->quality};
+			return NULL;
+		}
+	} else if (sample->word_size && machine) {
 		trail->machine = machine;
 		TT_TRY(unwind_user(trail, record, stack));
 	} else if (sample->kernel && !sample->word_size) {
@@ -232,7 +261,7 @@ static struct tt_error *unwind_modes(struct tt_unwinder *unwinder, struct tt_thr
 		stack->node = tt_tree_add_kernel(&unwinder->tree, stack->node, sample,
 						 &stack->own_frames);
 	TT_TRY_ALLOC(stack->node != TT_NONE);
-	return NULL;
+	return sample->shelf ? shelve(trail, sample->shelf, stack) : NULL;
 }
 
 struct tt_error *tt_unwind(struct tt_unwinder *unwinder, struct tt_thread *thread,

@@ -1,5 +1,6 @@
 #include "unwind/walk.h"
 
+#include "unwind/frame_size.h"
 #include "unwind/registers.h"
 
 /* No function's frame is larger, so a frame pointer that far away is not one. */
@@ -263,6 +264,102 @@ static enum tt_walk_end search(struct walker *walker, enum call_demand demand)
 	return TT_WALK_NO_UNWIND_INFO;
 }
 
+enum judgement {
+	LIVE,
+	LEFT_OVER,
+	DOUBTFUL
+};
+
+/* Memory from alloca still holds the frames of earlier calls, which lead on as well as live ones.
+ * They pass through the call that made the frame at `index`, or through that function itself. */
+static enum judgement judge_callers(const struct tt_walk *walk, size_t index)
+{
+	const struct tt_step *steps = walk->steps.items;
+	struct tt_visit function = tt_walk_visit(walk, &steps[index]);
+	for (size_t i = index + 1; i < walk->steps.count; i++) {
+		struct tt_visit caller = tt_walk_visit(walk, &steps[i]);
+		if (!tt_sites_call_reaches(walk->sites, &caller, &function))
+			continue;
+		if (!tt_walk_was_called_so(walk, &steps[i - 1]))
+			return LEFT_OVER;
+		struct tt_visit nearest = tt_walk_visit(walk, &steps[index + 1]);
+		if (!tt_sites_call_reaches(walk->sites, &nearest, &function))
+			return DOUBTFUL;
+	}
+	return LIVE;
+}
+
+/* Walks on with the frame pointer that puts the last step's return address in `slot`. */
+static enum tt_walk_end walk_from_slot(struct walker *walker, uint64_t slot, uint64_t slot_offset)
+{
+	last_step(walker->walk)->fp = slot - slot_offset;
+	const struct tt_step *guide = walker->guide;
+	enum tt_walk_end end = walk_on(walker);
+	walker->guide = guide;
+	return end;
+}
+
+/* Tries each return address from `slot` up. A direct call is the better evidence, but may be that
+ * of an outer frame of the same function, so that search ends where such a frame may begin. */
+static enum tt_walk_end try_slots(struct walker *walker,
+				  const struct tt_measured_function *function, uint64_t slot,
+				  uint64_t slot_offset, enum call_demand demand)
+{
+	struct tt_walk *walk = walker->walk;
+	const size_t depth = walk->steps.count;
+	const size_t word = walk->machine->word_size;
+	for (; walker->attempts_left; slot += word) {
+		struct tt_step caller = {0};
+		if (!tt_walk_read(walk, slot, word, &caller.pc))
+			return TT_WALK_NEEDS_MEMORY;
+		if (!is_candidate(walker, &caller, CALLS_THIS_FUNCTION)) {
+			if (demand == CALLS_THIS_FUNCTION &&
+			    caller.pc - function->start - 1 < function->length)
+				break;
+			if (demand == CALLS_THIS_FUNCTION || !is_candidate(walker, &caller, demand))
+				continue;
+		}
+		walker->attempts_left--;
+		enum tt_walk_end end = walk_from_slot(walker, slot, slot_offset);
+		bool leads_on = end == TT_WALK_FIRST_FRAME ||
+				(end == TT_WALK_NEEDS_MEMORY && walk->steps.count - depth > 3);
+		enum judgement judgement = leads_on ? judge_callers(walk, depth - 1) : LEFT_OVER;
+		if (judgement == LIVE) {
+			walk->steps.items[depth - 1].method = TT_BY_SEARCH;
+			walk->searched = true;
+			return end;
+		}
+		walk->steps.count = depth;
+		if (judgement == DOUBTFUL)
+			break;
+	}
+	return TT_WALK_BAD_FRAME;
+}
+
+/* The kernel does not show a blocked thread's frame pointer, and no callee has saved it. */
+static enum tt_walk_end find_frame(struct walker *walker, const struct tt_row *row)
+{
+	struct tt_walk *walk = walker->walk;
+	const size_t depth = walk->steps.count;
+	struct tt_visit visit = tt_walk_visit(walk, last_step(walk));
+	struct tt_measured_function function = tt_measure_function(walk->sites, &visit);
+	uint64_t offset = (uint64_t)(row->cfa.offset + row->registers[row->return_column].offset);
+	uint64_t slot = last_step(walk)->sp + function.frame.least + offset;
+	if (function.frame.fixed)
+		return walk_from_slot(walker, slot, offset);
+	enum tt_walk_end end = try_slots(walker, &function, slot, offset, CALLS_THIS_FUNCTION);
+	return walk->steps.count > depth
+		       ? end
+		       : try_slots(walker, &function, slot, offset, CALLS_ANYTHING);
+}
+
+static bool needs_lost_fp(const struct tt_walk *walk, const struct tt_row *row)
+{
+	return walk->lacks_fp && !last_step(walk)->fp && row->cfa.kind == TT_PLACE_IS_REGISTER &&
+	       row->cfa.reg == walk->machine->fp &&
+	       row->registers[row->return_column].kind == TT_PLACE_AT_OFFSET;
+}
+
 /* makecontext and the like start a stack with a return address that no call has pushed. */
 static bool is_planted(const struct tt_walk *walk, const struct tt_visit *visit)
 {
@@ -308,6 +405,8 @@ static enum tt_walk_end step_with_care(struct walker *walker)
 	struct tt_row row;
 	struct tt_step caller = {0};
 	bool has_table = tt_sites_row(walk->sites, &visit, TT_BY_TABLE, &row);
+	if (has_table && needs_lost_fp(walk, &row))
+		return find_frame(walker, &row);
 	enum tt_walk_end end = has_table ? try_row(walker, &row, TT_BY_TABLE, &caller) : 0;
 	if (has_table && end != TT_WALK_BAD_FRAME)
 		return end;
@@ -379,9 +478,9 @@ enum tt_walk_end tt_walk_start(struct tt_walk *walk)
 	walk->steps.count = 0;
 	walk->searched = false;
 	if (!tt_sampled_register(walk, machine->pc, &step.pc) ||
-	    !tt_sampled_register(walk, machine->sp, &step.sp) ||
-	    !tt_sampled_register(walk, machine->fp, &step.fp))
+	    !tt_sampled_register(walk, machine->sp, &step.sp))
 		return TT_WALK_BAD_FRAME;
+	walk->lacks_fp = !tt_sampled_register(walk, machine->fp, &step.fp);
 	walk->windows[0].address = step.sp;
 	if (walk->guide)
 		fetch_ahead(walk);

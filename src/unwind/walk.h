@@ -49,6 +49,7 @@ struct tt_walk {
 	/* An earlier walk in the same space. Where it matches, it saves the look-ups. */
 	const tt_steps *guide;
 	tt_steps steps; /* Leaf first. */
+	bool lacks_fp;	/* The sample came without a frame pointer; 0 stands for it. */
 	bool searched;	/* A caller was found by searching the stack. */
 };
 

@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include "unwind/machine/tables.h"
+#include "unwind/machine/x86_prologue.h"
 #include "unwind/machine/x86_search.h"
 
 /* The kernel's order is ax, bx, cx, dx, si, di, bp, sp, ip, then r8 to r15 from bit 16. */
@@ -142,6 +143,7 @@ const struct tt_machine tt_machine_x86_64 = {
 	.frame_pointer_row = &(const struct tt_row)FRAME_POINTER_ROW(8, RBP, RIP),
 	.entry_row = &(const struct tt_row)ENTRY_ROW(8, RSP, RIP),
 	.row_from_code = row_from_code,
+	.frame_size = tt_x86_frame_size,
 	.call_before = call_before,
 	.jump_target = jump_target,
 	.is_stub = is_stub_64,
