@@ -93,7 +93,10 @@ void view_explain_no_samples(const struct view *view)
 			format_duration(coverage->period).text,
 			coverage->wall_clock ? "" : " that a thread runs");
 	else if (coverage->period == 1)
-		print_line(view, "There are no samples: the event did not occur.");
+		print_line(view, "There are no samples: the event did not occur%s.",
+			   coverage->user_only	   ? " in user mode"
+			   : coverage->kernel_only ? " in the kernel"
+						   : "");
 	else
 		print_line(
 			view,

@@ -8,7 +8,7 @@ from naming import Naming
 PROGRAM = """
 static inline __attribute__((always_inline)) void inner(void)
 {
-	for (volatile int i = 0; i < 200000000; i++);
+    for (volatile int i = 0; i < 200000000; i++);
 }
 int main(void) { inner(); }
 """
