@@ -66,7 +66,7 @@ static void note_cut_stacks(const struct audience *audience, const struct tt_cov
 	}
 	note(audience, "%s stack%s cut, so the totals of outer callers are up to %s too low: %s.",
 	     format_count(cut).text, cut == 1 ? " is" : "s are",
-	     format_share(cut, coverage->samples).text, reasons);
+	     format_share(coverage->cut_weight, coverage->weight).text, reasons);
 }
 
 static void note_kernel(const struct audience *audience, const struct tt_coverage *coverage)
@@ -76,7 +76,9 @@ static void note_kernel(const struct audience *audience, const struct tt_coverag
 		: coverage->traced
 			? "That needs perf events; `ticktally doctor` says how to allow them."
 			: "To sample it, run `sudo sysctl kernel.perf_event_paranoid=1` and record again.";
-	if (!coverage->cpu_clock || coverage->traced)
+	if (coverage->kernel_weight)
+		note(audience, "The kernel's time is known, but not its functions. %s", remedy);
+	else if (!coverage->cpu_clock || coverage->traced)
 		note(audience, "Kernel mode was not sampled. %s", remedy);
 	else if (coverage->kernel_time)
 		note(audience, "Kernel time was not sampled: %s, or %s of the CPU time. %s",
@@ -187,7 +189,7 @@ static void write_split(struct json *json, const struct tt_coverage *coverage)
 		json_string(json, "user", NULL);
 	else
 		json_unsigned(json, "user", coverage->user_weight);
-	if (coverage->user_only)
+	if (coverage->user_only && !coverage->kernel_weight)
 		json_string(json, "kernel", NULL);
 	else
 		json_unsigned(json, "kernel", coverage->kernel_weight);

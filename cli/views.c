@@ -19,8 +19,10 @@ static void print_split(const struct view *view)
 {
 	const struct tt_coverage *coverage = view->coverage;
 	uint64_t whole = coverage->weight;
+	/* Time in the kernel can be known from the clock where it cannot be sampled. */
+	bool one_mode = (coverage->user_only && !coverage->kernel_weight) || coverage->kernel_only;
 	char modes[96];
-	if (coverage->user_only || coverage->kernel_only)
+	if (one_mode)
 		snprintf(modes, sizeof(modes), "%s mode was not sampled",
 			 coverage->user_only ? "kernel" : "user");
 	else
@@ -31,7 +33,7 @@ static void print_split(const struct view *view)
 		print_line(view, "%s running (%s), %s waiting. Each thread's time counts.",
 			   format_share(whole - coverage->waiting_weight, whole).text, modes,
 			   format_share(coverage->waiting_weight, whole).text);
-	else if (coverage->user_only || coverage->kernel_only)
+	else if (one_mode)
 		print_line(view, "%s mode only; %s.", coverage->user_only ? "User" : "Kernel",
 			   modes);
 	else if (coverage->idle_weight)

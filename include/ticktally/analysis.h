@@ -76,6 +76,7 @@ struct tt_coverage {
 
 	/* The selected weight in four parts. Idle is the time of CPUs that had no thread to run. */
 	uint64_t user_weight, kernel_weight, waiting_weight, idle_weight;
+	uint64_t cut_weight; /* Of the selected samples whose stacks are cut. */
 };
 
 TT_API const struct tt_coverage *tt_selection_coverage(const struct tt_selection *selection);

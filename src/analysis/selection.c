@@ -76,6 +76,7 @@ static void add_up_samples(struct tt_selection *selection)
 		__builtin_prefetch(&weights[sample->stack], 1);
 		coverage->weight += sample->weight;
 		*part_of(selection, sample) += sample->weight;
+		coverage->cut_weight += sample->quality > TT_STACK_INFERRED ? sample->weight : 0;
 		selection->stacks[sample->quality]++;
 	}
 	for (size_t i = 0; i < ADD_DELAY; i++)

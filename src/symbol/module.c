@@ -139,7 +139,14 @@ static struct tt_error *sweep_jit(struct tt_module_names *names, const char *pat
 	return tt_sweep_perf_map(names, path, owner);
 }
 
-static void name_kernel(struct tt_module_names *names, const struct tt_module *module)
+static void name_all(struct tt_module_names *names, const char *name)
+{
+	tt_vector_each(hit, &names->hits)
+		hit->symbol.name = name;
+	tt_settle_routines(names, "", true);
+}
+
+static void name_kernel_code(struct tt_module_names *names, const struct tt_module *module)
 {
 	struct tt_build_id boot = tt_boot_id();
 	bool same_boot = boot.length && tt_build_id_equal(&boot, &module->build_id);
@@ -148,15 +155,21 @@ static void name_kernel(struct tt_module_names *names, const struct tt_module *m
 			names, TT_NO_NAMES,
 			tt_errorf(TT_ERR_UNSUPPORTED,
 				  "it was recorded on another machine or before the last boot"));
-	tt_hits_sort(names->hits);
 	tt_name_kernel(names, same_boot ? names->kallsyms : NULL);
 }
 
-static void name_unknown(struct tt_module_names *names)
+/* Address 0 stands for time that is known only to have been the kernel's. */
+static void name_kernel(struct tt_module_names *names, const struct tt_module *module)
 {
-	tt_vector_each(hit, &names->hits)
-		hit->symbol.name = "[unknown]";
-	tt_settle_routines(names, "", true);
+	struct tt_hits all = names->hits;
+	tt_hits_sort(all);
+	size_t placeless = !all.items[0].address;
+	names->hits.count = placeless;
+	name_all(names, "[kernel]");
+	names->hits = (struct tt_hits){all.items + placeless, all.count - placeless};
+	if (names->hits.count)
+		name_kernel_code(names, module);
+	names->hits = all;
 }
 
 void tt_name_module(struct tt_module_names *names, const struct tt_profile *profile,
@@ -178,6 +191,6 @@ void tt_name_module(struct tt_module_names *names, const struct tt_profile *prof
 		name_kernel(names, module);
 		break;
 	default:
-		name_unknown(names);
+		name_all(names, "[unknown]");
 	}
 }

@@ -1,6 +1,6 @@
 """Every report says how its weight splits between modes, and which event it shows."""
 
-from support.made_up import MS, MadeUpCase, samples
+from support.made_up import MS, TOO_DEEP, MadeUpCase, samples
 
 VIEWS = ((), ("--tree",), ("--callers",), ("--callers=main",), ("--by", "thread"))
 NO_CPU = -1
@@ -39,6 +39,16 @@ class Split(MadeUpCase):
         self.check("25.0% running (kernel mode was not sampled), 75.0% waiting",
                    {"user": MS, "kernel": None, "waiting": 3 * MS})
         self.assertNotIn("CPU time", self.report())
+
+    def test_kernel_time_that_is_known_without_samples(self):
+        self.make(samples(3, "main") + samples(1, "[kernel]", kernel=True), user_only=True,
+                  events=[("wall-clock", "ns", MS)])
+        self.check("(75.0% in user mode, 25.0% in the kernel)",
+                   {"user": 3 * MS, "kernel": MS, "waiting": 0})
+
+    def test_cut_stacks_count_by_their_weight(self):
+        self.make(samples(1, "main", weight=99 * MS) + samples(1, "lex", quality=TOO_DEEP))
+        self.assertIn("up to 1.0% too low", self.report())
 
 
 class Events(MadeUpCase):

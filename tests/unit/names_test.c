@@ -98,6 +98,7 @@ static const struct {
 	{0x300210, "[kernel]+0x300210", "[kernel]"},
 	{0x301000, "helper", "[xfs]"},
 	{0x900000, "[kernel]+0x900000", "[kernel]"},
+	{0, "[kernel]", "[kernel]"},
 	{0x1010, "bpf_prog_6deef7357e7b4530_count", "[bpf]"},
 };
 
