@@ -226,15 +226,6 @@ static bool write_lines(const struct folder *folder, FILE *stream)
 	return true;
 }
 
-/* One sample may stand for a whole wait, so counts would give false shares. */
-static bool is_wall_time(const struct tt_selection *selection)
-{
-	const struct tt_profile *profile = selection->profile;
-	return selection->event < profile->events.count &&
-	       !strcmp(tt_profile_text(profile, profile->events.items[selection->event].name),
-		       "wall-clock");
-}
-
 struct tt_error *tt_export_folded(const struct tt_selection *selection,
 				  const struct tt_export_opts *opts, FILE *stream)
 {
@@ -243,7 +234,8 @@ struct tt_error *tt_export_folded(const struct tt_selection *selection,
 	size_t label_count = profile->functions.count + TT_EXTRA_LABELS;
 	TT_TRY_ALLOC(learn_words(&folder.threads, profile, profile->threads.count, spell_thread));
 	TT_TRY_ALLOC(learn_words(&folder.labels, profile, label_count, spell_label));
-	TT_TRY_ALLOC(make_lines(&folder, opts->weight || is_wall_time(selection)));
+	/* One sample may stand for a whole wait, so counts would give false shares. */
+	TT_TRY_ALLOC(make_lines(&folder, opts->weight || selection->coverage.wall_clock));
 	TT_TRY_ALLOC(write_lines(&folder, stream));
 	return NULL;
 }

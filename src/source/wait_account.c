@@ -8,10 +8,12 @@
 #define PATIENCE (400 * TT_MILLISECOND)
 /* For how long a stack stands for the unseen waits after it. */
 #define MEMORY (2 * PATIENCE)
+/* The share of looks that come when they are due. */
+#define PUNCTUALITY 0.95
 enum {
-	/* A seen wait takes this part of what its class is owed. If it took all, the wait that
-	 * follows one that is harder to see would get that one's time too. */
-	OWED_DIVISOR = 16,
+	/* A class stays owed about this many gaps between looks. If a seen wait took all, the one
+	 * that follows a wait that is harder to see would get that one's time too. */
+	RESERVE_GAPS = 8,
 	/* A long wait's pieces grow to this part of its age. */
 	AGE_DIVISOR = 8,
 };
@@ -128,16 +130,41 @@ static struct tt_error *pay_long_wait(struct tt_wait_account *account,
 	return error;
 }
 
-/* A seen wait stands for its length, divided by the chance that a look falls wholly within it. */
+/* The chance that a look falls wholly within a wait. Gaps are spread evenly around the usual. */
+static double chance_of_sight(const struct tt_wait_account *account,
+			      const struct tt_wait_terms *terms, uint64_t length)
+{
+	uint64_t room =
+		TT_MAX(length - (account->look.ended - account->look.began), length / 3 + 1);
+	double gaps = (double)room / (double)terms->look_gap;
+	double shortfall = TT_MAX(1.5 - gaps, 0);
+	return PUNCTUALITY * (gaps < 0.5 ? gaps : 1 - shortfall * shortfall / 2);
+}
+
+/* The unseen time that a seen wait stands for: what its chance suggests, scaled by how much is
+ * owed. */
 static uint64_t share_of(const struct tt_wait_account *account, const struct tt_wait_terms *terms,
 			 uint64_t length, uint64_t owed)
 {
-	uint64_t share = TT_MAX(length, terms->look_gap * 3 / 4);
-	if (share >= owed)
-		return owed;
-	share += (owed - share) / OWED_DIVISOR;
-	uint64_t room = length - (account->look.ended - account->look.began);
-	return TT_MIN(share * length / (TT_MAX(room, length / 3) + 1), owed);
+	double expected = (double)length / chance_of_sight(account, terms, length) - (double)length;
+	double part = expected / (double)(RESERVE_GAPS * terms->look_gap);
+	return (uint64_t)((double)owed * TT_MIN(part, 0.5));
+}
+
+/* The recorder stretches a wait when it takes the CPU from the thread that would end it. Such a
+ * wait is brief, and yet has no unseen ones of its length. */
+static unsigned class_before_stretching(const struct tt_wait_account *account,
+					const struct tt_wait_terms *terms, unsigned index)
+{
+	unsigned likeliest = index;
+	if (account->classes[index].owed >= terms->look_gap ||
+	    SHORTEST_WAITS << 2 * index > terms->look_gap)
+		return index;
+	while (index--)
+		if (account->classes[index].owed >
+		    TT_MAX(account->classes[likeliest].owed, RESERVE_GAPS * terms->look_gap))
+			likeliest = index;
+	return likeliest;
 }
 
 static struct tt_error *pay_short_wait(struct tt_wait_account *account,
@@ -146,17 +173,20 @@ static struct tt_error *pay_short_wait(struct tt_wait_account *account,
 	unsigned index = 0;
 	while (length >= SHORTEST_WAITS << 2 * index)
 		index++;
+	if (account->sight == TT_SEEN)
+		index = class_before_stretching(account, terms, index);
 	struct tt_wait_class *class = &account->classes[index];
 	if (!class->owed)
 		class->owed_since = account->counted_until;
-	class->owed += length;
-	if (account->sight != TT_SEEN)
+	if (account->sight != TT_SEEN) {
+		class->owed += length;
 		return NULL;
+	}
 	uint64_t share = share_of(account, terms, length, class->owed);
 	class->owed -= share;
-	if (share)
-		class->seen_at = class->owed_since = account->counted_until;
-	return pay(account, terms, seen(account, FIRST_CLASS_SHELF + index), TT_BLOCKED, share);
+	class->seen_at = class->owed_since = account->counted_until;
+	return pay(account, terms, seen(account, FIRST_CLASS_SHELF + index), TT_BLOCKED,
+		   length + share);
 }
 
 /* Pays the classes that have gone without a seen wait for that long. */
@@ -219,13 +249,24 @@ static bool piece_is_due(const struct tt_wait_account *account, const struct tt_
 	return time - account->counted_until >= piece;
 }
 
+/* A small first piece shows whether the look has to reach further. */
+static uint64_t end_of_piece(const struct tt_wait_account *account, uint64_t time)
+{
+	return account->sight == TT_SEEN && account->truncated
+		       ? account->counted_until + TT_MILLISECOND
+		       : time;
+}
+
 struct tt_error *tt_wait_account_update(struct tt_wait_account *account,
 					const struct tt_wait_terms *terms, uint64_t time)
 {
 	if (time < account->counted_until)
 		return NULL;
-	if (account->activity != TT_BLOCKED || piece_is_due(account, terms, time))
-		TT_TRY(pay_long_wait(account, terms, count_until(account, time)));
+	if (account->activity != TT_BLOCKED)
+		count_until(account, time);
+	else if (piece_is_due(account, terms, time))
+		TT_TRY(pay_long_wait(account, terms,
+				     count_until(account, end_of_piece(account, time))));
 	TT_TRY(pay_gaps(account, terms, terms->period));
 	if (account->preempted >= terms->longest_piece) {
 		TT_TRY(pay(account, terms, last_running(account), TT_PREEMPTED,

@@ -44,6 +44,7 @@ struct tt_wait_account {
 	} classes[TT_WAIT_CLASSES];
 	enum tt_sight sight;
 	struct tt_blocked look;
+	bool truncated; /* The stack may go on beyond the look. */
 };
 
 /* Each of these passes on the samples that become due. */

@@ -41,8 +41,7 @@ struct waiter {
 	uint64_t watch_until;
 	bool watched;
 	bool exited;
-	bool gone;	/* A look found no such thread. */
-	bool truncated; /* Its stack may go on beyond the last look. */
+	bool gone; /* A look found no such thread. */
 };
 
 struct waits {
@@ -193,7 +192,7 @@ static struct tt_error *look_at(struct waits *waits, struct waiter *waiter)
 	TT_TRY_ALLOC(
 		tt_vector_append(&account->look.stack, scratch->stack.items, scratch->stack.count));
 	account->sight = TT_GLIMPSED;
-	waiter->truncated = scratch->stack.count == waits->reach;
+	account->truncated = scratch->stack.count == waits->reach;
 	return NULL;
 }
 
@@ -244,7 +243,7 @@ static struct tt_error *reach_further(struct waits *waits)
 {
 	waits->reach *= REACH_FACTOR;
 	tt_vector_each(waiter, &waits->waiters)
-		if (waiter->truncated)
+		if (waiter->account.truncated)
 			TT_TRY(look_again(waits, waiter));
 	return NULL;
 }

@@ -10,6 +10,10 @@
 enum {
 	SEARCH_ATTEMPTS = 24
 };
+/* How many of the last frames of a failed walk are checked. */
+enum {
+	STRAY_FRAMES = 2
+};
 
 struct walker {
 	struct tt_walk *walk;
@@ -493,8 +497,20 @@ enum tt_walk_end tt_walk_start(struct tt_walk *walk)
 	return step.site != TT_NONE && tt_vector_push(&walk->steps, step) ? end : TT_WALK_NO_MEMORY;
 }
 
+/* Above a function that switched stacks, the rules may lead through what was left there. */
+static void drop_stray_frames(struct tt_walk *walk)
+{
+	size_t count = walk->steps.count;
+	for (size_t i = count - TT_MIN(count, STRAY_FRAMES + 1); i + 1 < walk->steps.count; i++)
+		if (!tt_walk_was_called_so(walk, &walk->steps.items[i]))
+			walk->steps.count = i + 1;
+}
+
 enum tt_walk_end tt_walk_continue(struct tt_walk *walk)
 {
 	struct walker walker = walker_of(walk);
-	return walk_on(&walker);
+	enum tt_walk_end end = walk_on(&walker);
+	if (end == TT_WALK_BAD_FRAME && walk->lacks_fp)
+		drop_stray_frames(walk);
+	return end;
 }
