@@ -9,6 +9,7 @@
 
 #include "arguments.h"
 #include "failure.h"
+#include "formatted.h"
 #include "json.h"
 #include "progress.h"
 #include "quantity.h"
@@ -38,12 +39,7 @@ static void print_label(const struct terminal *terminal, const char *label)
 PRINTF_LIKE(3)
 static void print_field(const struct terminal *terminal, const char *label, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	char *text;
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	va_end(args);
+	char *text = FORMATTED_ARGUMENTS(format);
 	print_label(terminal, label);
 	print_wrapped(terminal, text ? text : "(out of memory)", LABEL_WIDTH);
 	free(text);

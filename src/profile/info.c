@@ -45,13 +45,11 @@ static bool list_modules(struct tt_profile *profile, struct tt_profile_info *inf
 	/* Module 0 is no module, but the addresses that are in none. */
 	for (size_t i = 1; i < profile->modules.count; i++) {
 		const struct tt_module *module = &profile->modules.items[i];
-		size_t length = module->build_id.length;
-		char *hex = tt_arena_alloc(&profile->text, 2 * length + 1);
+		const char *hex =
+			tt_arena_text(&profile->text, tt_build_id_spell(&module->build_id).text,
+				      2 * (size_t)module->build_id.length);
 		if (!hex)
 			return false;
-		*hex = '\0';
-		for (size_t at = 0; at < length; at++)
-			(void)snprintf(hex + 2 * at, 3, "%02x", module->build_id.bytes[at]);
 		modules[info->module_count++] =
 			(struct tt_module_info){tt_profile_text(profile, module->path), hex};
 	}

@@ -63,7 +63,7 @@ const struct tt_call_info *tt_samples_next_call(struct tt_samples *samples)
 	const struct tt_function *function = &profile->functions.items[location->function];
 	samples->call = (struct tt_call_info){
 		.function = tt_profile_text(profile, function->name),
-		.module = tt_profile_text(profile, profile->modules.items[frame->module].path),
+		.module = tt_profile_text(profile, profile->modules.items[function->module].path),
 		.file = tt_profile_text(profile, location->file),
 		.line = location->line,
 		.address = frame->address,
