@@ -51,6 +51,12 @@ static void print_command(const struct terminal *terminal, const struct tt_profi
 	if (line)
 		print_field(terminal, "Command", "%s", line);
 	free(line);
+	if (info->target != TT_TARGET_KIND_COMMAND)
+		print_field(terminal, "Target", "%s",
+			    info->target == TT_TARGET_KIND_SYSTEM ? "the whole system"
+								  : "running processes");
+	if (info->traced)
+		print_field(terminal, "Source", "ptrace, because perf events were refused");
 }
 
 static void print_origin(const struct terminal *terminal, const struct tt_profile_info *info)
@@ -89,6 +95,29 @@ static void print_outcome(const struct terminal *terminal, const struct tt_profi
 	print_field(terminal, "Tasks", "%s thread%s in %s process%s",
 		    format_count(info->thread_count).text, plural(info->thread_count),
 		    format_count(info->process_count).text, info->process_count == 1 ? "" : "es");
+}
+
+static void print_rate(const struct terminal *terminal, const struct tt_profile_info *info,
+		       size_t index)
+{
+	const struct tt_event_info *event = &info->events[index];
+	const struct tt_event_rate *rate = &info->rates[index];
+	int decimals = rate->achieved < 1 ? 2 : rate->achieved < 100;
+	if (event->millihertz)
+		print_field(terminal, "", "%.10g Hz asked for, %.*f Hz achieved",
+			    (double)event->millihertz / 1000, decimals, rate->achieved);
+	else
+		print_field(terminal, "", "%.*f Hz achieved", decimals, rate->achieved);
+	size_t periods = 0;
+	for (size_t i = 0; i < info->rate_change_count; i++)
+		periods += info->rate_changes[i].event == index &&
+			   info->rate_changes[i].kind == TT_RATE_PERIOD;
+	if (periods)
+		print_field(terminal, "", "the period was set %s time%s, last to %s",
+			    format_count(periods).text, plural(periods),
+			    format_count(rate->last_period).text);
+	if (rate->count && !*event->unit)
+		print_field(terminal, "", "the kernel counted %s", format_count(rate->count).text);
 }
 
 static void print_event(const struct terminal *terminal, const struct tt_event_info *event)
@@ -162,8 +191,10 @@ static void print_info(const struct tt_profile_info *info, bool all_modules)
 	print_command(&terminal, info);
 	print_origin(&terminal, info);
 	print_outcome(&terminal, info);
-	for (size_t i = 0; i < info->event_count; i++)
+	for (size_t i = 0; i < info->event_count; i++) {
 		print_event(&terminal, &info->events[i]);
+		print_rate(&terminal, info, i);
+	}
 	print_quality(&terminal, info);
 	print_modules(&terminal, info, all_modules);
 	for (size_t i = 0; i < info->warning_count; i++)
@@ -195,6 +226,9 @@ static void write_texts(struct json *json, const char *key, const char *const *t
 static void write_origin(struct json *json, const struct tt_profile_info *info)
 {
 	write_texts(json, "command", info->command, info->command_count);
+	static const char *const targets[] = {"command", "processes", "system"};
+	json_string(json, "target", targets[info->target]);
+	json_bool(json, "traced", info->traced);
 	write_text(json, "host", info->host);
 	write_text(json, "kernel_release", info->kernel_release);
 	write_text(json, "architecture", info->architecture);
@@ -223,7 +257,24 @@ static void write_outcome(struct json *json, const struct tt_profile_info *info)
 	json_unsigned(json, "samples", info->samples);
 }
 
-static void write_event(struct json *json, const struct tt_event_info *event)
+static void write_rate_changes(struct json *json, const struct tt_profile_info *info)
+{
+	static const char *const kinds[] = {"period", "throttled", "unthrottled"};
+	json_begin_array(json, "rate_changes");
+	for (size_t i = 0; i < info->rate_change_count; i++) {
+		const struct tt_rate_change *change = &info->rate_changes[i];
+		json_begin_object(json, NULL);
+		json_unsigned(json, "time", change->time);
+		json_string(json, "event", info->events[change->event].name);
+		json_string(json, "kind", kinds[change->kind]);
+		write_number(json, "period", change->period, change->kind == TT_RATE_PERIOD);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void write_event(struct json *json, const struct tt_event_info *event,
+			const struct tt_event_rate *rate)
 {
 	json_begin_object(json, NULL);
 	json_string(json, "name", event->name);
@@ -234,7 +285,9 @@ static void write_event(struct json *json, const struct tt_event_info *event)
 		json_double(json, "frequency", (double)event->millihertz / 1000);
 	else
 		json_null(json, "frequency");
+	json_double(json, "achieved_frequency", rate->achieved);
 	write_number(json, "period", event->period, event->period);
+	write_number(json, "count", rate->count, rate->count);
 	json_bool(json, "user_only", event->user_only);
 	write_number(json, "kernel_samples", event->kernel_samples, !event->user_only);
 	write_number(json, "kernel_weight", event->kernel_weight, !event->user_only);
@@ -262,8 +315,9 @@ static void write_info(const struct tt_profile_info *info)
 	write_outcome(&json, info);
 	json_begin_array(&json, "events");
 	for (size_t i = 0; i < info->event_count; i++)
-		write_event(&json, &info->events[i]);
+		write_event(&json, &info->events[i], &info->rates[i]);
 	json_end_array(&json);
+	write_rate_changes(&json, info);
 	write_stacks(&json, info);
 	json_begin_array(&json, "modules");
 	for (size_t i = 0; i < info->module_count; i++) {

@@ -69,6 +69,34 @@ struct tt_event_info {
 	uint64_t kernel_samples, kernel_weight; /* The part of those taken in kernel mode. */
 };
 
+struct tt_event_rate {
+	/* Samples a second: of a clock's own time, or for another event, of the duration or the
+	 * command's CPU time, whichever is longer. */
+	double achieved;
+	uint64_t count;	      /* What the kernel counted, sampled or not; 0 when not known. */
+	uint64_t last_period; /* 0 when the kernel chose the periods. */
+};
+
+enum tt_rate_change_kind {
+	TT_RATE_PERIOD,	     /* The governor chose another period. */
+	TT_RATE_THROTTLED,   /* The kernel paused sampling on a CPU. */
+	TT_RATE_UNTHROTTLED, /* It resumed. */
+};
+
+struct tt_rate_change {
+	uint64_t time;	 /* Nanoseconds since the start. */
+	uint64_t period; /* For TT_RATE_PERIOD. */
+	uint32_t event;	 /* An index into the events. */
+	uint32_t kind;	 /* enum tt_rate_change_kind */
+};
+
+/* Whom a recording sampled. */
+enum tt_target_kind {
+	TT_TARGET_KIND_COMMAND,
+	TT_TARGET_KIND_PROCESSES,
+	TT_TARGET_KIND_SYSTEM,
+};
+
 struct tt_module_info {
 	const char *path;     /* Or "[vdso]", "[jit]", "[kernel]". */
 	const char *build_id; /* In hexadecimal; empty when there is none. */
@@ -101,6 +129,12 @@ struct tt_profile_info {
 	size_t process_count, thread_count;
 	const char *const *warnings;
 	size_t warning_count;
+
+	const struct tt_event_rate *rates; /* One for each event. */
+	const struct tt_rate_change *rate_changes;
+	size_t rate_change_count;
+	uint32_t target; /* enum tt_target_kind */
+	bool traced;	 /* Sampled with ptrace, because perf events were refused. */
 };
 
 /* The result lives as long as the profile. */

@@ -51,6 +51,13 @@ struct tt_event {
 
 typedef TT_VECTOR(struct tt_event) tt_events;
 
+/* Its count needs no counter of the processor's. */
+static inline bool tt_event_is_counted_by_kernel(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+	       attr->type == PERF_TYPE_BREAKPOINT;
+}
+
 struct tt_event_system;
 
 /* Appends the events of a comma-separated list. A known name parses even where it cannot open.

@@ -32,6 +32,7 @@ enum tt_chunk_kind {
 	TT_CHUNK_LOCATIONS,
 	TT_CHUNK_FRAME_NAMES,
 	TT_CHUNK_END,
+	TT_CHUNK_RATE_CHANGES,
 };
 
 typedef TT_VECTOR(uint8_t) tt_bytes;

@@ -1,6 +1,7 @@
 /* The public summary of a profile. */
 #include <stdio.h>
 
+#include "profile/rates.h"
 #include "profile/samples.h"
 
 static const struct {
@@ -114,12 +115,15 @@ static struct tt_profile_info *summarise(struct tt_profile *profile)
 		.system_time = outcome->system_time,
 		.process_count = profile->processes.count,
 		.thread_count = profile->threads.count,
-		.warnings = texts_of(profile, profile->warnings.items, profile->warnings.count),
-		.warning_count = profile->warnings.count,
+		.target = origin->target,
+		.traced = origin->traced,
 	};
-	bool whole = info->command && info->warnings && list_modules(profile, info) &&
-		     count_samples(profile, info);
-	return whole ? info : NULL;
+	if (!info->command || !list_modules(profile, info) || !count_samples(profile, info) ||
+	    !tt_rates_summarise(profile, info))
+		return NULL;
+	info->warnings = texts_of(profile, profile->warnings.items, profile->warnings.count);
+	info->warning_count = profile->warnings.count;
+	return info->warnings ? info : NULL;
 }
 
 const struct tt_profile_info *tt_profile_info(const struct tt_profile *profile)

@@ -95,6 +95,13 @@ static void mend_small_tables(struct mender *mender)
 		if (*warning != mender->unknown)
 			profile->warnings.items[kept++] = *warning;
 	profile->warnings.count = kept;
+	kept = 0;
+	tt_vector_each(change, &profile->rate_changes)
+		if (change->event < mender->event_count && change->kind <= TT_RATE_UNTHROTTLED)
+			profile->rate_changes.items[kept++] = *change;
+	profile->rate_changes.count = kept;
+	if (profile->origin.target > TT_TARGET_KIND_SYSTEM)
+		profile->origin.target = TT_TARGET_KIND_COMMAND;
 }
 
 /* Drops the functions and locations that are not whole, and the names that rest on them. */

@@ -24,11 +24,11 @@ void tt_profile_close(struct tt_profile *profile)
 	tt_vector_each(block, &profile->blocks)
 		free(block->entries);
 	void *tables[] = {
-		profile->strings.items,	  profile->modules.items,   profile->frames.items,
-		profile->stacks.items,	  profile->functions.items, profile->locations.items,
-		profile->processes.items, profile->threads.items,   profile->events.items,
-		profile->keys.items,	  profile->warnings.items,  profile->origin.command.items,
-		profile->blocks.items};
+		profile->strings.items,	  profile->modules.items,     profile->frames.items,
+		profile->stacks.items,	  profile->functions.items,   profile->locations.items,
+		profile->processes.items, profile->threads.items,     profile->events.items,
+		profile->keys.items,	  profile->warnings.items,    profile->origin.command.items,
+		profile->blocks.items,	  profile->rate_changes.items};
 	for (size_t i = 0; i < TT_COUNT(tables); i++)
 		free(tables[i]);
 	tt_arena_free(&profile->text);

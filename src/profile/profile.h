@@ -90,6 +90,7 @@ struct tt_event_entry {
 	uint64_t period;     /* As asked for, or as follows from the rate. */
 	uint64_t millihertz; /* The rate asked for; 0 when a period was. */
 	bool user_only;	     /* Kernel mode was not sampled. */
+	uint64_t count;	     /* The kernel's, once sampling has ended; 0 when not known. */
 };
 
 /* What an attached value is. A TT_VALUE_TEXT value is a tt_string. */
@@ -124,6 +125,8 @@ struct tt_origin {
 	uint32_t stack_copy;  /* Bytes of stack that the kernel copied for each sample. */
 	uint64_t wall_start;  /* Nanoseconds since 1970, at time 0. */
 	uint64_t clock_start; /* CLOCK_MONOTONIC, at time 0. */
+	uint32_t target;      /* enum tt_target_kind */
+	bool traced;	      /* Sampled with ptrace. */
 };
 
 /* How it went, so far. */
@@ -148,6 +151,7 @@ struct tt_profile {
 	TT_VECTOR(struct tt_thread_entry) threads;
 	TT_VECTOR(struct tt_event_entry) events;
 	TT_VECTOR(struct tt_key) keys;
+	TT_VECTOR(struct tt_rate_change) rate_changes;
 	TT_VECTOR(tt_string) warnings; /* What a reader should know, such as a missing binary. */
 	struct tt_origin origin;
 	struct tt_outcome outcome;

@@ -19,6 +19,8 @@ static const struct tt_column origin[] = {
 	{FIELD(tt_origin, stack_copy)},
 	{FIELD(tt_origin, wall_start)},
 	{FIELD(tt_origin, clock_start)},
+	{FIELD(tt_origin, target)},
+	{FIELD(tt_origin, traced)},
 };
 
 static const struct tt_column events[] = {
@@ -27,6 +29,14 @@ static const struct tt_column events[] = {
 	{FIELD(tt_event_entry, period)},
 	{FIELD(tt_event_entry, millihertz)},
 	{FIELD(tt_event_entry, user_only)},
+	{FIELD(tt_event_entry, count)},
+};
+
+static const struct tt_column rate_changes[] = {
+	{FIELD(tt_rate_change, time), TT_CODING_DELTA},
+	{FIELD(tt_rate_change, event)},
+	{FIELD(tt_rate_change, kind)},
+	{FIELD(tt_rate_change, period)},
 };
 
 static const struct tt_column keys[] = {
@@ -125,6 +135,8 @@ const struct tt_table tt_tables[TT_TABLE_COUNT] = {
 	{TT_CHUNK_OUTCOME, SINGLE(outcome, struct tt_outcome), COLUMNS(outcome)},
 	{TT_CHUNK_WARNINGS, TT_TABLE_GROWS, VECTOR(warnings, tt_string, 0, TT_NONE),
 	 COLUMNS(texts)},
+	{TT_CHUNK_RATE_CHANGES, TT_TABLE_GROWS,
+	 VECTOR(rate_changes, struct tt_rate_change, 0, .event = TT_NONE), COLUMNS(rate_changes)},
 	{TT_CHUNK_FUNCTIONS, TT_TABLE_NAMES,
 	 VECTOR(functions, struct tt_function, 0, .module = TT_NONE), COLUMNS(functions)},
 	{TT_CHUNK_LOCATIONS, TT_TABLE_NAMES,

@@ -44,7 +44,7 @@ struct tt_table {
 	size_t column_count;
 };
 
-#define TT_TABLE_COUNT 15
+#define TT_TABLE_COUNT 16
 /* Each table comes after those that it refers to. */
 extern const struct tt_table tt_tables[TT_TABLE_COUNT];
 
