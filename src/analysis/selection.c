@@ -128,6 +128,8 @@ static void describe_event(struct tt_selection *selection)
 	coverage->left_out_on_request = !strchr(modifiers, 'k') != !strchr(modifiers, 'u');
 	coverage->cpu_clock = starts_with(name, "cpu-clock") || starts_with(name, "task-clock");
 	coverage->wall_clock = starts_with(name, "wall-clock");
+	coverage->system_wide = profile->origin.target == TT_TARGET_KIND_SYSTEM;
+	coverage->traced = profile->origin.traced;
 }
 
 static bool describe_coverage(struct tt_selection *selection)

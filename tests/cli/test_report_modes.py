@@ -1,6 +1,6 @@
 """Every report says how its weight splits between modes, and which event it shows."""
 
-from support.made_up import MS, TOO_DEEP, MadeUpCase, samples
+from support.made_up import MS, SYSTEM, TOO_DEEP, MadeUpCase, Thread, samples
 
 VIEWS = ((), ("--tree",), ("--callers",), ("--callers=main",), ("--by", "thread"))
 NO_CPU = -1
@@ -46,6 +46,18 @@ class Split(MadeUpCase):
         self.check("(75.0% in user mode, 25.0% in the kernel)",
                    {"user": 3 * MS, "kernel": MS, "waiting": 0})
 
+    def test_idle_time_is_not_the_kernels(self):
+        idle = Thread("swapper", 0, "swapper", 0)
+        self.make(samples(3, "main") + samples(1, "main read", kernel=True)
+                  + samples(6, "do_idle", kernel=True, thread=idle), target=SYSTEM, command=())
+        self.check("30.0% in user mode, 10.0% in the kernel, 60.0% idle.",
+                   {"user": 3 * MS, "kernel": MS, "idle": 6 * MS})
+        self.assertIn("profile.tally: the whole system", self.report())
+
+    def test_ptrace_is_told_of(self):
+        self.make(samples(3, "main"), user_only=True, traced=True)
+        self.assertIn("Sampled with ptrace", self.report())
+
     def test_cut_stacks_count_by_their_weight(self):
         self.make(samples(1, "main", weight=99 * MS) + samples(1, "lex", quality=TOO_DEEP))
         self.assertIn("up to 1.0% too low", self.report())
@@ -63,3 +75,16 @@ class Events(MadeUpCase):
         self.assertIn("3 samples: 3,000 page-faults in", faults)
         self.assertNotRegex(faults, "(?i)time")
         self.assertIn("the event did not occur", self.report("-e", "cs"))
+
+
+class Summary(MadeUpCase):
+    def test_covers_each_event_and_says_how_to_see_the_kernel(self):
+        summary = self.record("true", flags=("-e", "cpu-clock,page-faults", "-c", "100000")).stderr
+        self.assertRegex(summary, r"(?s)of cpu-clock in .* page-faults in ")
+        self.assertEqual("perf_event_paranoid=1" in summary,
+                         not self.json("report")["kernel_sampled"])
+
+    def test_of_the_system_leads_with_processes(self):
+        self.require_root()
+        summary = self.record("sleep", "0.1", flags=("-a",), privileged=True).stderr
+        self.assertRegex(summary, r"(?s)in the kernel.* Process +PID\n.* Function +Module\n")

@@ -13,6 +13,7 @@ from .fixtures import BUILD
 
 MS = 1_000_000
 WHOLE, INFERRED, TOO_DEEP, AMBIGUOUS, NO_UNWIND_INFO = range(5)
+COMMAND, PROCESSES, SYSTEM = range(3)
 
 
 class Frame(NamedTuple):
@@ -43,7 +44,8 @@ def samples(count, stack, **fields):
 
 
 def describe(samples, *, events=(("cpu-clock", "ns", MS),), user_only=False, command=("app",),
-             warnings=(), lost=0, throttled=0, user_time=0, system_time=0, finished=True):
+             warnings=(), lost=0, throttled=0, user_time=0, system_time=0, finished=True,
+             target=COMMAND, traced=False):
     """The words that tests/report/make_profile.c reads."""
     processes, threads, modules, frames, stacks, rows = {}, {}, {}, {}, {}, []
 
@@ -69,7 +71,8 @@ def describe(samples, *, events=(("cpu-clock", "ns", MS),), user_only=False, com
                   zip(warnings)):
         table = list(table)
         words += [len(table), *(field for row in table for field in row)]
-    return [*words, 3000 * MS, lost, throttled, user_time, system_time, int(finished)]
+    return [*words, target, int(traced), 3000 * MS, lost, throttled, user_time, system_time,
+            int(finished)]
 
 
 class MadeUpCase(Case):
