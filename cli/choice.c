@@ -44,15 +44,18 @@ static bool read_range(const struct arguments *arguments, struct tt_selection_op
 }
 
 /* `key` is to be freed. */
-static bool read_label(const char *text, char **key, struct tt_condition *condition)
+static bool read_pair(const struct given_option *given, char **key, struct tt_condition *condition)
 {
+	bool label = given->option == CHOICE_LABEL;
+	const char *prefix = label ? "label:" : "";
+	const char *text = given->value;
 	const char *equals = strchr(text, '=');
 	if (!equals) {
-		fail("--label cannot be '%s'", text);
-		advise("give KEY=VALUE; `ticktally report --by label:KEY` lists the values");
+		fail("--%s cannot be '%s'", label ? "label" : "where", text);
+		advise("give KEY=VALUE; `ticktally report --by %sKEY` lists the values", prefix);
 		return false;
 	}
-	if (asprintf(key, "label:%.*s", (int)(equals - text), text) < 0) {
+	if (asprintf(key, "%s%.*s", prefix, (int)(equals - text), text) < 0) {
 		*key = NULL;
 		fail_no_memory();
 		return false;
@@ -80,8 +83,8 @@ bool choice_open(struct choice *choice, const struct arguments *arguments, const
 	if (!read_range(arguments, &opts))
 		return false;
 	struct tt_condition *conditions = calloc(arguments->given_count + 1, sizeof(*conditions));
-	char **label_keys = calloc(arguments->given_count + 1, sizeof(*label_keys));
-	bool valid = conditions && label_keys;
+	char **keys = calloc(arguments->given_count + 1, sizeof(*keys));
+	bool valid = conditions && keys;
 	if (!valid)
 		fail_no_memory();
 	opts.conditions = conditions;
@@ -90,14 +93,13 @@ bool choice_open(struct choice *choice, const struct arguments *arguments, const
 		if (given->option < CHOICE_LABEL)
 			conditions[opts.condition_count++] = (struct tt_condition){
 				arguments->command->options[given->option].name, given->value};
-		else if (given->option == CHOICE_LABEL)
-			valid = read_label(given->value, &label_keys[i],
-					   &conditions[opts.condition_count++]);
+		else if (given->option <= CHOICE_WHERE)
+			valid = read_pair(given, &keys[i], &conditions[opts.condition_count++]);
 	}
 	struct tt_error *error = valid ? open_selection(choice, path, &opts) : NULL;
-	for (size_t i = 0; label_keys && i < arguments->given_count; i++)
-		free(label_keys[i]);
-	free(label_keys);
+	for (size_t i = 0; keys && i < arguments->given_count; i++)
+		free(keys[i]);
+	free(keys);
 	free(conditions);
 	if (error)
 		fail_with(error);

@@ -13,6 +13,7 @@ enum {
 	CHOICE_MODULE,
 	CHOICE_REGION,
 	CHOICE_LABEL,
+	CHOICE_WHERE,
 	CHOICE_TIME,
 	CHOICE_EVENT,
 	CHOICE_OPTION_COUNT
@@ -26,6 +27,7 @@ enum {
 	[CHOICE_MODULE] = {'m', "module", "NAME", "Only samples taken in this program or library"}, \
 	[CHOICE_REGION] = {0, "region", "NAME", "Only samples within this region"}, \
 	[CHOICE_LABEL] = {0, "label", "KEY=VALUE", "Only samples with this label"}, \
+	[CHOICE_WHERE] = {0, "where", "KEY=VALUE", "Only samples with this value, such as cpu=1, mode=user or mapping=heap"}, \
 	[CHOICE_TIME] = {0, "time", "FROM-TO", "Only samples in this range, such as 1.5-2, 200ms- or -3s"}, \
 	[CHOICE_EVENT] = {'e', "event", "NAME", "The event to use (default: the first recorded)"}
 /* clang-format on */

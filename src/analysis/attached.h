@@ -1,13 +1,13 @@
-/* Keys for the values attached to samples: "region", and "label:KEY". A value's string is its
- * group. */
+/* Keys for the values attached to samples, such as "mapping", "region" and "label:KEY". */
 #pragma once
 
 #include "analysis/keys.h"
 
 #define TT_REGION_KEY "region"
 #define TT_LABEL_PREFIX "label:"
+/* Picks an attached value even where a key that all samples have is named the same. */
+#define TT_FIELD_PREFIX "field:"
 
-bool tt_is_attached_key(const char *name);
 /* Fails, naming what there is, if no sample has such a value. */
 struct tt_error *tt_attached_key_find(const struct tt_profile *profile, const char *name,
 				      struct tt_group_key *key);

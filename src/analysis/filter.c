@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/attached.h"
 #include "analysis/match.h"
 
 enum {
@@ -83,8 +84,10 @@ struct tt_error *tt_filter_unmatched(const struct tt_selection *among,
 				     const struct tt_group_key *key, const char *pattern)
 {
 	struct tt_table *table;
-	TT_TRY(tt_table_open(
-		among, &(struct tt_table_opts){sizeof(struct tt_table_opts), key->name}, &table));
+	char name[512];
+	(void)snprintf(name, sizeof(name), "%s%s", key->attached ? TT_FIELD_PREFIX : "", key->name);
+	TT_TRY(tt_table_open(among, &(struct tt_table_opts){sizeof(struct tt_table_opts), name},
+			     &table));
 	struct tt_error *error = with_heaviest(
 		tt_errorf(TT_ERR_ARGUMENT, "no sampled %s matches '%s'", key->name, pattern),
 		table);
@@ -142,11 +145,11 @@ static struct tt_error *add_match_words(struct tt_selection *selection,
 	const char *names[3];
 	size_t listed = 0;
 	size_t unlisted = 0;
-	for (uint32_t group = 0; group < key->group_count(selection->profile); group++) {
+	for (uint32_t group = 0; group < tt_group_count(selection->profile, key); group++) {
 		struct tt_row row = {0};
 		if (!chosen[group])
 			continue;
-		TT_TRY_ALLOC(key->describe(selection->profile, group, &text, &row));
+		TT_TRY_ALLOC(tt_group_describe(selection->profile, key, group, &text, &row));
 		if (is_listed(names, listed, row.name))
 			continue;
 		if (listed == TT_COUNT(names)) {
@@ -164,9 +167,10 @@ static struct tt_error *add_match_words(struct tt_selection *selection,
 
 static struct tt_error *filter_by_key(struct tt_selection *selection,
 				      const struct tt_selection_opts *opts,
-				      const struct tt_group_key *key)
+				      struct tt_group_key *key)
 {
-	size_t count = key->group_count(selection->profile);
+	TT_TRY_ALLOC(tt_group_key_open(selection->profile, key));
+	size_t count = tt_group_count(selection->profile, key);
 	TT_AUTO_FREE bool *chosen = NULL;
 	for (size_t i = 0; i < opts->condition_count; i++) {
 		const struct tt_condition *condition = &opts->conditions[i];
@@ -191,8 +195,10 @@ static struct tt_error *filter_by_key(struct tt_selection *selection,
 	TT_TRY(add_match_words(selection, key, chosen));
 	if (key->group_locations)
 		return filter_stacks(selection, key, chosen);
+	key->wanted = chosen;
 	TT_TRY_ALLOC(tt_vector_push(&selection->sample_filters,
 				    (struct tt_sample_filter){*key, TT_TAKE(chosen)}));
+	key->values = NULL; /* The selection's now. */
 	return NULL;
 }
 
@@ -222,14 +228,14 @@ static struct tt_error *filter_by_time(struct tt_selection *selection, uint64_t 
 struct tt_error *tt_filter_samples(struct tt_selection *selection,
 				   const struct tt_selection_opts *opts)
 {
-	TT_AUTO_VECTOR(const char *) done = {0};
+	TT_CLEANUP(tt_map_free) struct tt_map done = {0}; /* By the address of a name. */
 	for (size_t i = 0; i < opts->condition_count; i++) {
-		struct tt_group_key key;
+		TT_CLEANUP(tt_group_key_close) struct tt_group_key key = {0};
 		TT_TRY(tt_group_key_find(selection->profile, opts->conditions[i].key, &key));
-		if (is_listed(done.items, done.count, key.name))
-			continue;
-		TT_TRY_ALLOC(tt_vector_push(&done, key.name));
-		TT_TRY(filter_by_key(selection, opts, &key));
+		uint32_t first = tt_map_intern(&done, (uintptr_t)key.name, (uint32_t)i);
+		TT_TRY_ALLOC(first != TT_NONE);
+		if (first == i)
+			TT_TRY(filter_by_key(selection, opts, &key));
 	}
 	return filter_by_time(selection, opts->from, opts->to);
 }

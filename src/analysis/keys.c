@@ -1,9 +1,25 @@
 #include "analysis/keys.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <strings.h>
 
 #include "analysis/attached.h"
+#include "analysis/match.h"
+#include "analysis/value_groups.h"
+
+/* More than any kernel allows. The group after the last is for an unknown CPU. */
+#define CPU_LIMIT 65536
+
+const char *tt_row_text(struct tt_arena *text, const char *format, ...)
+{
+	char words[32];
+	va_list arguments;
+	va_start(arguments, format);
+	(void)vsnprintf(words, sizeof(words), format, arguments);
+	va_end(arguments);
+	return tt_arena_text(text, words, strlen(words));
+}
 
 static const char *last_part(const char *path)
 {
@@ -181,6 +197,46 @@ static bool describe_thread(const struct tt_profile *profile, uint32_t group, st
 	return true;
 }
 
+static size_t count_cpus(const struct tt_profile *profile)
+{
+	(void)profile;
+	return CPU_LIMIT + 1;
+}
+
+static uint32_t cpu_of(const struct tt_group_key *key, const struct tt_sample_decoder *decoder)
+{
+	(void)key;
+	return TT_MIN(decoder->sample.cpu, CPU_LIMIT);
+}
+
+static bool describe_cpu(const struct tt_profile *profile, uint32_t group, struct tt_arena *text,
+			 struct tt_row *row)
+{
+	(void)profile;
+	row->name = group == CPU_LIMIT ? "[unknown]" : tt_row_text(text, "%u", group);
+	return row->name;
+}
+
+static size_t count_modes(const struct tt_profile *profile)
+{
+	(void)profile;
+	return 2;
+}
+
+static uint32_t mode_of(const struct tt_group_key *key, const struct tt_sample_decoder *decoder)
+{
+	(void)key;
+	return decoder->sample.kernel;
+}
+
+static bool describe_mode(const struct tt_profile *profile, uint32_t group, struct tt_arena *text,
+			  struct tt_row *row)
+{
+	(void)profile, (void)text;
+	row->name = group ? "kernel" : "user";
+	return true;
+}
+
 const struct tt_group_key tt_function_key = {"function",
 					     "functions",
 					     count_functions,
@@ -201,6 +257,10 @@ static const struct tt_group_key *const keys[] = {
 				     describe_module},
 	&(const struct tt_group_key){"line", "lines", count_locations, NULL, group_by_line,
 				     describe_line},
+	&(const struct tt_group_key){"cpu", "cpus", count_cpus, cpu_of, NULL, describe_cpu,
+				     .has_unused_groups = true},
+	&(const struct tt_group_key){"mode", "modes", count_modes, mode_of, NULL, describe_mode,
+				     .has_unused_groups = true},
 };
 
 const char *tt_key_name(size_t index)
@@ -210,18 +270,51 @@ const char *tt_key_name(size_t index)
 				      : attached[TT_MIN(index - TT_COUNT(keys), 2)];
 }
 
+const struct tt_group_key *tt_common_key(size_t index)
+{
+	return index < TT_COUNT(keys) ? keys[index] : NULL;
+}
+
+const struct tt_group_key *tt_common_key_named(const char *name)
+{
+	for (size_t i = 0; i < TT_COUNT(keys); i++)
+		if (strcasecmp(keys[i]->name, name) == 0)
+			return keys[i];
+	return NULL;
+}
+
 struct tt_error *tt_group_key_find(const struct tt_profile *profile, const char *name,
 				   struct tt_group_key *key)
 {
-	if (tt_is_attached_key(name))
-		return tt_attached_key_find(profile, name, key);
-	for (size_t i = 0; i < TT_COUNT(keys); i++)
-		if (strcasecmp(keys[i]->name, name) == 0) {
-			*key = *keys[i];
-			return NULL;
-		}
-	return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "samples have no key '%s'", name),
-				 "use one that tt_key_name gives");
+	TT_AUTO_FREE char *trimmed = tt_pattern_trim(name);
+	TT_TRY_ALLOC(trimmed);
+	const struct tt_group_key *common = tt_common_key_named(trimmed);
+	if (!common)
+		return tt_attached_key_find(profile, trimmed, key);
+	*key = *common;
+	return NULL;
+}
+
+bool tt_group_key_open(const struct tt_profile *profile, struct tt_group_key *key)
+{
+	return key->group_count || tt_value_groups_build(profile, key);
+}
+
+void tt_group_key_close(struct tt_group_key *key)
+{
+	tt_value_groups_free(TT_TAKE(key->values));
+}
+
+size_t tt_group_count(const struct tt_profile *profile, const struct tt_group_key *key)
+{
+	return key->values ? tt_value_groups_count(key->values) : key->group_count(profile);
+}
+
+bool tt_group_describe(const struct tt_profile *profile, const struct tt_group_key *key,
+		       uint32_t group, struct tt_arena *text, struct tt_row *row)
+{
+	return key->values ? tt_value_groups_describe(key->values, group, text, row)
+			   : key->describe(profile, group, text, row);
 }
 
 uint32_t *tt_location_groups(const struct tt_profile *profile, const struct tt_group_key *key)

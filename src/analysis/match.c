@@ -1,6 +1,7 @@
 #include "analysis/match.h"
 
 #include "analysis/attached.h"
+#include "analysis/value_groups.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -82,7 +83,7 @@ static enum tt_closeness match_levels(const char *pattern, const char *path)
 struct tt_error *tt_match_groups(const struct tt_profile *profile, const struct tt_group_key *key,
 				 const char *pattern, bool *chosen)
 {
-	size_t count = key->group_count(profile);
+	size_t count = tt_group_count(profile, key);
 	TT_AUTO_FREE char *trimmed = tt_pattern_trim(pattern);
 	TT_AUTO_FREE uint8_t *closeness = calloc(count + 1, 1);
 	TT_CLEANUP(tt_arena_free) struct tt_arena text = {0};
@@ -93,9 +94,17 @@ struct tt_error *tt_match_groups(const struct tt_profile *profile, const struct 
 		struct tt_row row = {0};
 		if (used && !used[group])
 			continue;
-		TT_TRY_ALLOC(key->describe(profile, group, &text, &row));
+		if (key->values && tt_value_group_is_number(key->values, group)) {
+			if (tt_value_group_equals(key->values, group, trimmed))
+				best = closeness[group] = TT_MATCH_EXACT;
+			continue;
+		}
+		TT_TRY_ALLOC(tt_group_describe(profile, key, group, &text, &row));
 		bool verbatim = *pattern && strcmp(pattern, row.name) == 0;
 		closeness[group] = (uint8_t)(verbatim ? TT_MATCH_EXACT : match_row(trimmed, &row));
+		if (key->values && row.function)
+			closeness[group] = TT_MAX(closeness[group],
+						  (uint8_t)tt_match_name(trimmed, row.function));
 		if (key->nests)
 			closeness[group] =
 				TT_MAX(closeness[group], (uint8_t)match_levels(trimmed, row.name));

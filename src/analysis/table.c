@@ -1,5 +1,6 @@
 /* Self and total weight for each group, in a few linear passes over the stacks. */
 #include "analysis/selection.h"
+#include "analysis/value_groups.h"
 
 struct tt_table {
 	struct tt_group_key key;
@@ -32,6 +33,25 @@ static void add_samples(const struct tt_selection *selection, const struct tt_gr
 	struct tt_sample_decoder decoder = tt_sample_decoder_start(selection->profile);
 	while (tt_selection_next(selection, &decoder))
 		sums[key->group_of_sample(key, &decoder)].self += decoder.sample.weight;
+}
+
+/* A sample with several such values, as branch records are, is shared evenly among them. */
+static void add_values(const struct tt_selection *selection, const struct tt_value_groups *groups,
+		       struct sum *sums)
+{
+	struct tt_sample_decoder decoder = tt_sample_decoder_start(selection->profile);
+	while (tt_selection_next(selection, &decoder)) {
+		struct tt_sample_decoder ahead = decoder;
+		uint64_t count = 0;
+		while (tt_value_groups_next(groups, &ahead) != TT_NO_VALUE)
+			count++;
+		uint64_t left = decoder.sample.weight;
+		for (count = TT_MAX(count, 1); count; count--) {
+			uint64_t share = left / count;
+			sums[tt_value_groups_next(groups, &decoder)].self += share;
+			left -= share;
+		}
+	}
 }
 
 static bool add_leaves(const struct tt_selection *selection, const uint32_t *groups,
@@ -170,12 +190,13 @@ static bool make_rows(struct tt_table *table, const struct tt_selection *selecti
 		      const struct sum *sums)
 {
 	const struct tt_profile *profile = selection->profile;
-	size_t count = table->key.group_count(profile);
+	size_t count = tt_group_count(profile, &table->key);
 	for (uint32_t group = 0; group < count; group++) {
 		const struct sum *sum = &sums[group];
 		struct tt_row row = {.self = sum->self, .total = TT_MAX(sum->self, sum->total)};
-		if (row.total && !(table->key.describe(profile, group, &table->text, &row) &&
-				   tt_vector_push(&table->rows, row)))
+		if (row.total &&
+		    !(tt_group_describe(profile, &table->key, group, &table->text, &row) &&
+		      tt_vector_push(&table->rows, row)))
 			return false;
 	}
 	uint64_t frameless = selection->weights[TT_ROOT_WHOLE] + selection->weights[TT_ROOT_CUT];
@@ -189,17 +210,18 @@ struct tt_error *tt_table_open(const struct tt_selection *selection,
 			       const struct tt_table_opts *opts, struct tt_table **out)
 {
 	struct tt_table_opts given;
-	struct tt_group_key found = tt_function_key;
-	const struct tt_group_key *key = &found;
 	TT_TRY(tt_opts_copy(&given, sizeof(given), opts));
-	if (given.key)
-		TT_TRY(tt_group_key_find(selection->profile, given.key, &found));
 	TT_CLEANUP(tt_table_closep) struct tt_table *table = calloc(1, sizeof(*table));
+	TT_TRY_ALLOC(table);
+	struct tt_group_key *key = &table->key;
+	TT_TRY(tt_group_key_find(selection->profile, given.key ?: tt_function_key.name, key));
+	TT_TRY_ALLOC(tt_group_key_open(selection->profile, key));
 	TT_AUTO_FREE struct sum *sums =
-		calloc(key->group_count(selection->profile) + 1, sizeof(*sums));
-	TT_TRY_ALLOC(table && sums);
-	table->key = found;
-	if (key->group_of_sample)
+		calloc(tt_group_count(selection->profile, key) + 1, sizeof(*sums));
+	TT_TRY_ALLOC(sums);
+	if (key->values)
+		add_values(selection, key->values, sums);
+	else if (key->group_of_sample)
 		add_samples(selection, key, sums);
 	else
 		TT_TRY_ALLOC(add_stacks(selection, key, given.self_only, sums));
@@ -213,6 +235,7 @@ void tt_table_close(struct tt_table *table)
 {
 	if (!table)
 		return;
+	tt_group_key_close(&table->key);
 	tt_vector_free(&table->rows);
 	tt_arena_free(&table->text);
 	free(table);

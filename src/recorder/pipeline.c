@@ -82,7 +82,7 @@ static struct tt_error *attach_values(struct tt_pipeline *pipeline, const struct
 		return NULL;
 	return tt_values_attach(&pipeline->values,
 				&(struct tt_valued_sample){record, pipeline->profile,
-							   &pipeline->tasks, thread,
+							   &pipeline->unwinder.tree, thread,
 							   &pipeline->attachments});
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <ticktally/record.h>
 
+#include "profile/place.h"
 #include "source/values/hardware.h"
 
 static bool is_fault(const struct perf_event_attr *attr)
@@ -122,7 +123,7 @@ struct collection {
 	struct tt_values *values;
 	const struct tt_valued_sample *sample;
 	struct tt_error *error; /* The first. */
-	char place[256];
+	struct tt_place_text place;
 };
 
 /* The address of a name stands for it, so that its bytes are hashed only once. */
@@ -174,12 +175,16 @@ static const char *name_code(void *context, uint64_t address)
 	const struct tt_mapping *mapping = tt_space_find(&sample->thread->process->space, address);
 	if (!mapping)
 		return address >> 63 ? "[kernel]" : "[unknown]";
-	const struct tt_binary *binary = &sample->tasks->binaries.all.items[mapping->binary];
-	if (binary->kind == TT_BINARY_ANONYMOUS)
-		return "[jit]";
-	(void)snprintf(collection->place, sizeof(collection->place), "%s+0x%" PRIx64,
-		       basename(binary->path), address - mapping->bias);
-	return collection->place;
+	/* A frame gets its name at the end, whether or not it is in a stack. */
+	uint32_t site =
+		tt_sites_find(sample->tree->sites, mapping->binary, address - mapping->bias);
+	uint32_t frame = site == TT_NONE ? TT_NONE : tt_tree_frame(sample->tree, site);
+	if (frame == TT_NONE) {
+		collection->error = collection->error ?: tt_error_no_memory();
+		return "";
+	}
+	tt_place_of(sample->profile, frame, &collection->place);
+	return collection->place.text;
 }
 
 static void give_address(const struct tt_values *values, const struct tt_record *record,

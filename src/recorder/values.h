@@ -7,6 +7,7 @@
 #include "source/values/fields.h"
 #include "source/values/ibs.h"
 #include "source/values/increases.h"
+#include "unwind/tree.h"
 
 typedef TT_VECTOR(struct tt_attachment) tt_attachments;
 
@@ -44,7 +45,7 @@ struct tt_error *tt_values_follow(struct tt_values *values, const struct tt_task
 struct tt_valued_sample {
 	const struct tt_record *record;
 	struct tt_profile *profile;
-	struct tt_tasks *tasks;
+	struct tt_tree *tree;
 	const struct tt_thread *thread;
 	tt_attachments *attachments; /* Its values are appended. */
 };

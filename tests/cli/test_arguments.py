@@ -21,6 +21,7 @@ class Arguments(MadeUpCase):
         self.assertRegex(self.ticktally("--version").stdout, r"^ticktally \d+\.\d+\.\d+\n$")
 
     def test_mistakes_get_a_remedy(self):
+        self.make(samples(1, "main"))
         for line, remedy in (("reprot", "`ticktally report`"), ("xyzzy", "`ticktally help`"),
                              ("report --tre", "--tree?"), ("report -json", "--json?"),
                              ("report -tree", "--tree?"), ("report --by threads", "mean thread?"),

@@ -4,7 +4,7 @@
 #include "source/record.h"
 #include "source/values/sink.h"
 
-/* Names the function at an address of the sampled process. The name lasts until the next call. */
+/* Names the code at an address of the sampled process. The name lasts until the next call. */
 struct tt_code_namer {
 	const char *(*name)(void *context, uint64_t address);
 	void *context;
