@@ -33,6 +33,8 @@ enum tt_chunk_kind {
 	TT_CHUNK_FRAME_NAMES,
 	TT_CHUNK_END,
 	TT_CHUNK_RATE_CHANGES,
+	TT_CHUNK_JIT_LINES = 20,
+	TT_CHUNK_JIT_LOADS,
 };
 
 typedef TT_VECTOR(uint8_t) tt_bytes;

@@ -172,7 +172,9 @@ bool tt_columns_encode(const struct tt_table *table, struct tt_profile *profile,
 {
 	run->count = TT_MIN(run->count, TT_RUN_LIMIT);
 	size_t text_size = table->kind == TT_CHUNK_STRINGS ? fit_strings(profile, run) : 0;
-	if (!tt_payload_start(payload, *run))
+	const uint32_t *dropped = tt_table_dropped(table, profile);
+	size_t first = run->first + (dropped ? *dropped : 0);
+	if (!tt_payload_start(payload, (struct tt_run){first, run->count}))
 		return false;
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct tt_column *column = &table->columns[i];

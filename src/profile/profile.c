@@ -31,6 +31,8 @@ void tt_profile_close(struct tt_profile *profile)
 		profile->blocks.items,	  profile->rate_changes.items};
 	for (size_t i = 0; i < TT_COUNT(tables); i++)
 		free(tables[i]);
+	tt_vector_free(&profile->jit_loads);
+	tt_vector_free(&profile->jit_lines);
 	tt_arena_free(&profile->text);
 	tt_map_free(&profile->string_index);
 	tt_map_free(&profile->frame_index);

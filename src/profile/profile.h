@@ -30,6 +30,28 @@ struct tt_module {
 	/* For JIT code: its perf map, and the user who must own that. */
 	tt_string map_path;
 	uint32_t owner;
+	/* Its jitdump file, and a reading of the processor's clock with the CLOCK_MONOTONIC time of
+	 * that reading. The build ID is then the boot's. */
+	tt_string dump_path;
+	uint64_t dump_inode, ticks, ticks_read_at;
+	bool listed; /* Its loads are in the profile. */
+};
+
+/* From `time` on, a range of a JIT module holds this code. */
+struct tt_jit_load {
+	uint64_t time; /* Nanoseconds since the start. */
+	uint64_t start;
+	uint32_t size;
+	uint32_t module;
+	tt_string name; /* 0 when the code has moved away. */
+	uint32_t first_line, line_count;
+};
+
+/* The source of a load's code from `offset` up to its next line's. */
+struct tt_jit_line {
+	uint32_t offset;
+	tt_string file;
+	uint32_t line;
 };
 
 /* A place in the code. In a caller, the address is the return address less one. */
@@ -152,11 +174,16 @@ struct tt_profile {
 	TT_VECTOR(struct tt_event_entry) events;
 	TT_VECTOR(struct tt_key) keys;
 	TT_VECTOR(struct tt_rate_change) rate_changes;
+	TT_VECTOR(struct tt_jit_load) jit_loads;
+	TT_VECTOR(struct tt_jit_line) jit_lines;
 	TT_VECTOR(tt_string) warnings; /* What a reader should know, such as a missing binary. */
 	struct tt_origin origin;
 	struct tt_outcome outcome;
 	bool named;
 	bool finished;
+	/* A writer drops these from memory once it has written many. They still have their indexes,
+	 * so the vectors' first items come after them. */
+	uint32_t dropped_processes, dropped_threads;
 
 	/* Samples stay encoded; see profile/samples.h. */
 	TT_VECTOR(struct tt_sample_block) blocks;

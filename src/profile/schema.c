@@ -52,6 +52,27 @@ static const struct tt_column modules[] = {
 	{FIELD(tt_module, modified)},
 	{FIELD(tt_module, map_path), TT_CODING_RISING, TT_STRING_OPTIONAL},
 	{FIELD(tt_module, owner)},
+	{FIELD(tt_module, dump_path), TT_CODING_RISING, TT_STRING_OPTIONAL},
+	{FIELD(tt_module, dump_inode)},
+	{FIELD(tt_module, ticks)},
+	{FIELD(tt_module, ticks_read_at)},
+	{FIELD(tt_module, listed)},
+};
+
+static const struct tt_column jit_lines[] = {
+	{FIELD(tt_jit_line, offset), TT_CODING_DELTA},
+	{FIELD(tt_jit_line, file), TT_CODING_DELTA, TT_STRING_OPTIONAL},
+	{FIELD(tt_jit_line, line), TT_CODING_DELTA},
+};
+
+static const struct tt_column jit_loads[] = {
+	{FIELD(tt_jit_load, module)},
+	{FIELD(tt_jit_load, time), TT_CODING_DELTA},
+	{FIELD(tt_jit_load, start), TT_CODING_DELTA},
+	{FIELD(tt_jit_load, size)},
+	{FIELD(tt_jit_load, name), TT_CODING_RISING, TT_STRING_OPTIONAL},
+	{FIELD(tt_jit_load, first_line), TT_CODING_DELTA},
+	{FIELD(tt_jit_load, line_count)},
 };
 
 static const struct tt_column processes[] = {
@@ -123,6 +144,10 @@ const struct tt_table tt_tables[TT_TABLE_COUNT] = {
 	 COLUMNS(keys)},
 	{TT_CHUNK_MODULES, TT_TABLE_CHANGES, VECTOR(modules, struct tt_module, 1, .path = TT_NONE),
 	 COLUMNS(modules)},
+	{TT_CHUNK_JIT_LINES, TT_TABLE_GROWS, VECTOR(jit_lines, struct tt_jit_line, 0, 0),
+	 COLUMNS(jit_lines)},
+	{TT_CHUNK_JIT_LOADS, TT_TABLE_GROWS, VECTOR(jit_loads, struct tt_jit_load, 0, 0),
+	 COLUMNS(jit_loads)},
 	{TT_CHUNK_PROCESSES, TT_TABLE_CHANGES,
 	 VECTOR(processes, struct tt_process_entry, 0, .name = TT_NONE), COLUMNS(processes)},
 	{TT_CHUNK_THREADS, TT_TABLE_CHANGES,
@@ -167,6 +192,21 @@ struct tt_items tt_table_items(const struct tt_table *table, struct tt_profile *
 		return (struct tt_items){(uint8_t *)profile + table->offset, 1};
 	tt_bytes vector = copy_of_vector(table, profile);
 	return (struct tt_items){vector.items, vector.count};
+}
+
+uint32_t *tt_table_dropped(const struct tt_table *table, struct tt_profile *profile)
+{
+	if (table->kind == TT_CHUNK_PROCESSES)
+		return &profile->dropped_processes;
+	return table->kind == TT_CHUNK_THREADS ? &profile->dropped_threads : NULL;
+}
+
+void tt_table_drop(const struct tt_table *table, struct tt_profile *profile)
+{
+	tt_bytes vector = copy_of_vector(table, profile);
+	*tt_table_dropped(table, profile) += (uint32_t)vector.count;
+	vector.count = 0;
+	memcpy((uint8_t *)profile + table->offset, &vector, sizeof(vector));
 }
 
 bool tt_table_extend(const struct tt_table *table, struct tt_profile *profile, size_t first,

@@ -44,7 +44,7 @@ struct tt_table {
 	size_t column_count;
 };
 
-#define TT_TABLE_COUNT 16
+#define TT_TABLE_COUNT 18
 /* Each table comes after those that it refers to. */
 extern const struct tt_table tt_tables[TT_TABLE_COUNT];
 
@@ -60,3 +60,7 @@ struct tt_items tt_table_items(const struct tt_table *table, struct tt_profile *
 /* Lengthens a table to `end` items: placeholders up to `first`, and zeros from there. */
 TT_MUST_CHECK bool tt_table_extend(const struct tt_table *table, struct tt_profile *profile,
 				   size_t first, size_t end);
+/* The count of a table's items that have left memory; NULL for a table that keeps them all. */
+uint32_t *tt_table_dropped(const struct tt_table *table, struct tt_profile *profile);
+/* Empties a table that has such a count, and adds to it. */
+void tt_table_drop(const struct tt_table *table, struct tt_profile *profile);

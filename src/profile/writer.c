@@ -9,6 +9,8 @@
 #define PENDING_LIMIT (256 * TT_KIB)
 /* Writing this many unchanged items again costs less than starting another chunk. */
 #define BRIDGED_ITEMS 16
+/* A busy system starts tasks without end, so only about this many stay in memory. */
+#define KEPT_TASKS 16384
 
 struct table_progress {
 	size_t written;
@@ -113,6 +115,10 @@ static struct tt_error *write_tables(struct tt_writer *writer, struct tt_profile
 		size_t count = tt_table_items(table, profile).count;
 		TT_TRY(write_items(writer, table, profile, progress->written, count));
 		progress->written = count;
+		if (count > KEPT_TASKS && tt_table_dropped(table, profile)) {
+			tt_table_drop(table, profile);
+			progress->written = progress->copy.count = 0;
+		}
 	}
 	return NULL;
 }
