@@ -12,6 +12,8 @@ enum {
 	PATIENCE = 50
 };
 #define IDLE_VISITS (10 * TT_MILLISECOND)
+/* A task that is born during a shift may miss half of it. */
+#define SHIFT_AGAIN_AFTER TT_MILLISECOND
 
 struct live {
 	struct tt_source source;
@@ -21,7 +23,7 @@ struct live {
 	struct tt_lanes lanes;
 	struct tt_attaching attaching;
 	struct tt_gearbox gearbox;
-	uint64_t shift_again_at;
+	uint64_t shift_again_at, strides_again_at;
 	uint64_t interval; /* Between two samples of a busy thread. */
 };
 
@@ -52,12 +54,22 @@ static void shift_gear(struct live *live, uint64_t depth, uint64_t now)
 	bool small = tt_gearbox_choose(&live->gearbox, depth, now);
 	if (small == was_small && (!live->shift_again_at || now < live->shift_again_at))
 		return;
-	/* A task that is born during the shift may miss half of it. */
-	live->shift_again_at = small != was_small ? now + TT_MILLISECOND : 0;
+	live->shift_again_at = small != was_small ? now + SHIFT_AGAIN_AFTER : 0;
 	/* In this order a mapping or a fork may be told twice, which is harmless, but is never
 	 * missed. */
 	tt_taps_switch(&live->taps, small ? TT_TAP_SMALL_GEAR : TT_TAP_SAMPLES, true);
 	tt_taps_switch(&live->taps, small ? TT_TAP_SAMPLES : TT_TAP_SMALL_GEAR, false);
+}
+
+static void shift_strides(struct live *live, struct tt_moment *moment)
+{
+	bool again = live->strides_again_at && moment->now >= live->strides_again_at;
+	if (tt_taps_shift_strides(&live->taps, again))
+		live->strides_again_at = moment->now + SHIFT_AGAIN_AFTER;
+	else if (again)
+		live->strides_again_at = 0;
+	if (live->strides_again_at)
+		moment->wake_at = TT_MIN(moment->wake_at, live->strides_again_at);
 }
 
 /* Our own timer costs the program nothing, where a wake-up by the kernel costs it an interrupt. */
@@ -76,6 +88,7 @@ static struct tt_error *visit(struct tt_source *source, struct tt_moment *moment
 				    moment->now));
 	if (live->attaching.sweep_at)
 		moment->wake_at = TT_MIN(moment->wake_at, live->attaching.sweep_at);
+	shift_strides(live, moment);
 	if (live->sizes.has_small_gear)
 		shift_gear(live, moment->depth, moment->now);
 	if (live->sizes.follows_samples)

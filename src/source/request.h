@@ -14,6 +14,7 @@ struct tt_sampled_event {
 	tt_cpu_list cpus; /* Where it can be opened; empty means anywhere. */
 	uint32_t index;	  /* In the profile's events; of its leader, for a follower. */
 	bool follows;	  /* It is in the group of the event before, and is only read. */
+	bool rests;	  /* A source keeps it stopped while this is set. See pacing.h. */
 	double rate;	  /* Samples a second that the kernel gives for one busy CPU. */
 	double wanted;	  /* Samples a second that the governor keeps; 0 when it is not governed. */
 };

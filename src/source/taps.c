@@ -33,8 +33,8 @@ static struct tt_tap tap_for(struct tt_sampled_event *event, enum tt_tap_role ro
 		attr.read_format |= PERF_FORMAT_LOST;
 		attr.disabled = attr.sample_id_all = attr.watermark = 1;
 		attr.wakeup_watermark = sizes->watermark;
-		attr.enable_on_exec =
-			request->target == TT_TARGET_COMMAND && role != TT_TAP_SMALL_GEAR;
+		attr.enable_on_exec = request->target == TT_TARGET_COMMAND &&
+				      role != TT_TAP_SMALL_GEAR && !event->rests;
 	}
 	if (role & (TT_TAP_SAMPLES | TT_TAP_SMALL_GEAR)) {
 		attr.sample_type |= STACK_FIELDS;
@@ -42,7 +42,7 @@ static struct tt_tap tap_for(struct tt_sampled_event *event, enum tt_tap_role ro
 		attr.sample_stack_user = role == TT_TAP_SAMPLES ? sizes->stack_copy : TT_SMALL_COPY;
 		attr.exclude_callchain_user = 1;
 	}
-	return (struct tt_tap){.attr = attr, .role = role, .event = event};
+	return (struct tt_tap){.attr = attr, .role = role, .event = event, .rests = event->rests};
 }
 
 static void give_up_kernel_stacks(struct perf_event_attr *attr)
@@ -66,7 +66,8 @@ struct tt_error *tt_taps_plan(struct tt_taps *taps, struct tt_request *request,
 	TT_TRY_ALLOC(tt_vector_reserve(&taps->all, request->events.count + 2));
 	struct tt_tap *tap = taps->all.items;
 	/* Every fork copies each tap, so the first event does the tracking where it can. */
-	bool tracks_apart = request->target == TT_TARGET_SYSTEM || first->cpus.count;
+	bool tracks_apart =
+		request->target == TT_TARGET_SYSTEM || first->cpus.count || first->wanted > 0;
 	if (tracks_apart)
 		*tap++ = tap_for(first, TT_TAP_TRACKS, request, sizes);
 	tt_vector_each(event, &request->events)
@@ -200,7 +201,9 @@ struct switching {
 static void switch_one(struct tt_deposit item, void *context)
 {
 	const struct switching *switching = context;
-	if (switching->taps->all.items[item.tag].role & switching->roles)
+	const struct tt_tap *tap = &switching->taps->all.items[item.tag];
+	if (tap->role & switching->roles && !(switching->request == PERF_EVENT_IOC_ENABLE &&
+					      tap->role == TT_TAP_SAMPLES && tap->rests))
 		ioctl(item.fd, switching->request, 0);
 }
 
@@ -209,6 +212,30 @@ void tt_taps_switch(struct tt_taps *taps, unsigned roles, bool on)
 	tt_depot_each(&taps->depot, switch_one,
 		      &(struct switching){taps, roles,
 					  on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE});
+}
+
+static void rest_or_run(struct tt_deposit item, void *context)
+{
+	const struct tt_tap *tap = &((const struct tt_taps *)context)->all.items[item.tag];
+	if (tap->role == TT_TAP_SAMPLES && tap->shifts)
+		ioctl(item.fd, tap->rests ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+}
+
+bool tt_taps_shift_strides(struct tt_taps *taps, bool again)
+{
+	bool changed = false;
+	tt_vector_each(tap, &taps->all) {
+		bool changes = tap->rests != tap->event->rests;
+		tap->shifts |= changes;
+		tap->rests = tap->event->rests;
+		changed |= changes;
+	}
+	if (changed || again)
+		tt_depot_each(&taps->depot, rest_or_run, taps);
+	if (again && !changed)
+		tt_vector_each(tap, &taps->all)
+			tap->shifts = false;
+	return changed;
 }
 
 static void note_totals(struct tt_deposit item, void *context)

@@ -19,6 +19,7 @@ struct tt_tap {
 	enum tt_tap_role role;
 	struct tt_sampled_event *event; /* Whose samples it gives, or on whose behalf it tracks. */
 	bool opened;			/* Its attributes are settled. */
+	bool rests, shifts;		/* As its event did at the last shift; and that is new. */
 	uint64_t count, lost;		/* Once it has stopped. */
 };
 
@@ -38,6 +39,9 @@ struct tt_error *tt_taps_open_holder(const struct tt_request *request, const str
 struct tt_error *tt_taps_open(struct tt_taps *taps, pid_t task, int cpu, int ring_fd);
 /* Starts or stops those with one of these roles, in the tasks that inherited them too. */
 void tt_taps_switch(struct tt_taps *taps, unsigned roles, bool on);
+/* Stops those whose events have come to rest and starts those that no longer do, or does so
+ * `again`. Returns whether any has changed. */
+bool tt_taps_shift_strides(struct tt_taps *taps, bool again);
 /* Stops them all, and has each note what it counted and lost. */
 void tt_taps_stop(struct tt_taps *taps);
 void tt_taps_close(struct tt_taps *taps);
