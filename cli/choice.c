@@ -79,6 +79,7 @@ bool choice_open(struct choice *choice, const struct arguments *arguments, const
 		.size = sizeof(opts),
 		.event = option_text(arguments, CHOICE_EVENT, NULL),
 		.progress = progress_show,
+		.sum = option_text(arguments, CHOICE_SUM, NULL),
 	};
 	if (!read_range(arguments, &opts))
 		return false;

@@ -15,6 +15,7 @@ enum {
 	CHOICE_LABEL,
 	CHOICE_WHERE,
 	CHOICE_TIME,
+	CHOICE_SUM,
 	CHOICE_EVENT,
 	CHOICE_OPTION_COUNT
 };
@@ -29,6 +30,7 @@ enum {
 	[CHOICE_LABEL] = {0, "label", "KEY=VALUE", "Only samples with this label"}, \
 	[CHOICE_WHERE] = {0, "where", "KEY=VALUE", "Only samples with this value, such as cpu=1, mode=user or mapping=heap"}, \
 	[CHOICE_TIME] = {0, "time", "FROM-TO", "Only samples in this range, such as 1.5-2, 200ms- or -3s"}, \
+	[CHOICE_SUM] = {0, "sum", "KEY", "Weigh samples by an attached number, such as another counter of their group"}, \
 	[CHOICE_EVENT] = {'e', "event", "NAME", "The event to use (default: the first recorded)"}
 /* clang-format on */
 

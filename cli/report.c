@@ -33,7 +33,7 @@ static const struct command_option options[] = {
 	CHOICE_OPTIONS,
 	[OPTION_TREE] = {0, "tree", NULL, "Show the call tree, from the outermost callers down"},
 	[OPTION_CALLERS] = {0, "callers", "FUNCTION", "Show who calls FUNCTION, or each hot function", true},
-	[OPTION_BY] = {0, "by", "KEY", "A row for each function, thread, process, program, module, line, region or label:KEY"},
+	[OPTION_BY] = {0, "by", "KEY", "A row for each function, thread, process, program, module, line, cpu, mode, region, label:KEY, or attached value such as mapping"},
 	[OPTION_SORT] = {'s', "sort", "self|total", "The order of a table's rows (default: self)"},
 	[OPTION_LIMIT] = {'n', "limit", "ROWS", "Show this many rows; 0 is all (default: 25 in a text table)"},
 	[OPTION_THRESHOLD] = {0, "threshold", "PCT", "Hide a tree's lighter branches (default: 1, or 0 in JSON)"},
@@ -113,17 +113,12 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 	bool is_tree = callers || option_given(arguments, OPTION_TREE);
 	uint64_t limit = json || is_tree ? 0 : DEFAULT_ROWS;
 	double threshold = json ? 0 : DEFAULT_THRESHOLD_PERCENT;
-	size_t key = 0;
 	size_t order = 0;
-	const char *by = option_text(arguments, OPTION_BY, "");
-	by += strspn(by, " \t");
-	bool by_label = strncasecmp(by, "label:", strlen("label:")) == 0;
 	if (is_keyword(option_text(arguments, OPTION_LIMIT, ""), "all"))
 		limit = 0;
 	else if (!option_number(arguments, OPTION_LIMIT, 0, UINT32_MAX, &limit))
 		return false;
 	if (!options_agree(arguments) || !option_percent(arguments, OPTION_THRESHOLD, &threshold) ||
-	    (!by_label && !option_keyword(arguments, OPTION_BY, tt_key_name, &key)) ||
 	    !option_keyword(arguments, OPTION_SORT, sort_order, &order))
 		return false;
 	*request = (struct request){
@@ -132,7 +127,7 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 		.is_tree = is_tree,
 		.limit = limit ? (size_t)limit : SIZE_MAX,
 		.table = {.size = sizeof(request->table),
-			  .key = by_label ? by : tt_key_name(key),
+			  .key = option_text(arguments, OPTION_BY, NULL),
 			  .by_total = order},
 		.tree = {.size = sizeof(request->tree),
 			 .function = option_text(arguments, OPTION_CALLERS, NULL),

@@ -11,7 +11,7 @@ extern "C" {
 #endif
 
 /* The keys that samples are filtered and grouped by, such as "thread"; NULL after the last.
- * "label:KEY" stands for one key for each label. */
+ * "label:KEY" stands for one key for each label. The name of an attached value is a key too. */
 TT_API const char *tt_key_name(size_t index);
 
 /* A sample passes "function" if one is anywhere in its stack, and "module" or "line" if its leaf
@@ -32,6 +32,8 @@ struct tt_selection_opts {
 	uint64_t from, to;
 	tt_progress_fn *progress;
 	void *progress_context;
+	/* The key of an attached number, to take as each sample's weight; NULL keeps its own. */
+	const char *sum;
 };
 
 /* The samples of one event that pass some filters. */

@@ -1,6 +1,7 @@
 #include "analysis/selection.h"
 
 #include "analysis/filter.h"
+#include "analysis/sum.h"
 #include "base/pages.h"
 
 enum {
@@ -31,10 +32,20 @@ static inline bool passes_filters(const struct tt_selection *selection,
 	return !selection->stack_refused || !selection->stack_refused[sample->stack];
 }
 
+/* Whether the sample is of the chosen event; if so, it gets the chosen weight. */
+static inline bool weigh(const struct tt_selection *selection, struct tt_sample_decoder *decoder)
+{
+	if (decoder->sample.event != selection->event)
+		return false;
+	if (selection->sum)
+		decoder->sample.weight = tt_sum_of(decoder, selection->sum);
+	return true;
+}
+
 bool tt_selection_next(const struct tt_selection *selection, struct tt_sample_decoder *decoder)
 {
 	while (tt_sample_decode(decoder))
-		if (decoder->sample.event == selection->event && passes_filters(selection, decoder))
+		if (weigh(selection, decoder) && passes_filters(selection, decoder))
 			return true;
 	return false;
 }
@@ -64,7 +75,7 @@ static void add_up_samples(struct tt_selection *selection)
 	const struct tt_sample_entry *sample = &decoder.sample;
 	while (tt_sample_decode(&decoder)) {
 		coverage->all_samples++;
-		if (sample->event != selection->event)
+		if (!weigh(selection, &decoder))
 			continue;
 		tt_selection_progress(selection, "Adding up samples", coverage->event_samples++, 0);
 		coverage->event_weight += sample->weight;
@@ -101,6 +112,11 @@ static bool starts_with(const char *text, const char *prefix)
 	return strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static bool is_cpu_clock(const char *event)
+{
+	return starts_with(event, "cpu-clock") || starts_with(event, "task-clock");
+}
+
 /* The letters that end "cycles:u" or "cpu/event=1/k", but not "sched:sched_switch". */
 static const char *modifiers_of(const char *event)
 {
@@ -126,10 +142,15 @@ static void describe_event(struct tt_selection *selection)
 	coverage->user_only = event.user_only;
 	coverage->kernel_only = strchr(modifiers, 'k') && !strchr(modifiers, 'u');
 	coverage->left_out_on_request = !strchr(modifiers, 'k') != !strchr(modifiers, 'u');
-	coverage->cpu_clock = starts_with(name, "cpu-clock") || starts_with(name, "task-clock");
+	coverage->cpu_clock = is_cpu_clock(name);
 	coverage->wall_clock = starts_with(name, "wall-clock");
 	coverage->system_wide = profile->origin.target == TT_TARGET_KIND_SYSTEM;
 	coverage->traced = profile->origin.traced;
+	if (!selection->sum)
+		return;
+	name = coverage->event = tt_profile_text(profile, selection->sum);
+	coverage->unit = is_cpu_clock(name) ? "ns" : "";
+	coverage->cpu_clock = coverage->wall_clock = false;
 }
 
 static bool describe_coverage(struct tt_selection *selection)
@@ -184,6 +205,8 @@ struct tt_error *tt_selection_open(const struct tt_profile *profile,
 	selection->progress = given.progress;
 	selection->progress_context = given.progress_context;
 	TT_TRY(tt_filter_event(selection, given.event));
+	if (given.sum)
+		TT_TRY(tt_sum_find(profile, given.sum, &selection->sum));
 	TT_TRY(tt_filter_samples(selection, &given));
 	TT_TRY_ALLOC(selection->weights = tt_stack_array(profile->stacks.count, sizeof(uint64_t)));
 	describe_event(selection);
@@ -199,8 +222,10 @@ void tt_selection_close(struct tt_selection *selection)
 {
 	if (!selection)
 		return;
-	tt_vector_each(filter, &selection->sample_filters)
+	tt_vector_each(filter, &selection->sample_filters) {
+		tt_group_key_close(&filter->key);
 		free(filter->chosen);
+	}
 	tt_vector_free(&selection->sample_filters);
 	tt_vector_free(&selection->warnings);
 	tt_vector_free(&selection->event_names);

@@ -14,6 +14,7 @@ struct tt_selection {
 	uint64_t *weights; /* For each stack: of the selected samples that end there. */
 
 	uint32_t event;
+	tt_string sum;	     /* The name of the value that weighs samples, or 0. */
 	uint64_t from, last; /* Both are included. */
 	TT_VECTOR(struct tt_sample_filter) sample_filters;
 	bool *stack_refused; /* NULL when no filter looks at stacks. */
