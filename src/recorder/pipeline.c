@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "recorder/rate_log.h"
 #include "symbol/naming.h"
 
 void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile,
@@ -145,8 +146,10 @@ static struct tt_error *take(void *context, const struct tt_record *record)
 		pipeline->profile->outcome.lost += record->lost;
 		return NULL;
 	case TT_RECORD_THROTTLE:
-		pipeline->profile->outcome.throttled++;
-		return NULL;
+	case TT_RECORD_UNTHROTTLE:
+	case TT_RECORD_PERIOD:
+	case TT_RECORD_TOTAL:
+		return tt_rate_log(pipeline->profile, record);
 	default:
 		return tt_tasks_apply(&pipeline->tasks, record);
 	}
