@@ -206,7 +206,7 @@ struct tt_error *tt_selection_open(const struct tt_profile *profile,
 	selection->progress_context = given.progress_context;
 	TT_TRY(tt_filter_event(selection, given.event));
 	if (given.sum)
-		TT_TRY(tt_sum_find(profile, given.sum, &selection->sum));
+		TT_TRY(tt_sum_find(profile, selection->event, given.sum, &selection->sum));
 	TT_TRY(tt_filter_samples(selection, &given));
 	TT_TRY_ALLOC(selection->weights = tt_stack_array(profile->stacks.count, sizeof(uint64_t)));
 	describe_event(selection);
