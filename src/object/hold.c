@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "kernel/memory.h"
 
@@ -14,6 +15,15 @@
 uint64_t tt_modified_time(const struct stat *status)
 {
 	return (uint64_t)status->st_mtim.tv_sec * TT_SECOND + (uint64_t)status->st_mtim.tv_nsec;
+}
+
+bool tt_can_spare_descriptor(void)
+{
+	/* The kernel gives out the lowest free number. */
+	TT_AUTO_CLOSE int next = open("/", O_PATH | O_CLOEXEC);
+	struct rlimit limit;
+	return next >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+	       (rlim_t)next < limit.rlim_cur - limit.rlim_cur / 4;
 }
 
 bool tt_hold_open(struct tt_hold *hold, const char *source, const char *path)
@@ -31,6 +41,7 @@ bool tt_hold_open(struct tt_hold *hold, const char *source, const char *path)
 		hold->elf->path = known_as;
 	}
 	hold->inode = status.st_ino;
+	hold->device = status.st_dev;
 	return true;
 }
 
@@ -124,9 +135,15 @@ static bool is_packaged(const char *path)
 	return false;
 }
 
+/* Its path may be one in another mount namespace, and lead us to another file. */
+static bool is_held_file(const struct tt_hold *hold, const struct stat *status)
+{
+	return status->st_ino == hold->inode && status->st_dev == hold->device;
+}
+
 static bool looks_unchanged(const struct tt_hold *hold, const struct stat *status)
 {
-	return status->st_ino == hold->inode && tt_modified_time(status) == hold->elf->modified &&
+	return is_held_file(hold, status) && tt_modified_time(status) == hold->elf->modified &&
 	       (size_t)status->st_size == hold->elf->size;
 }
 
@@ -140,7 +157,7 @@ bool tt_hold_is_outdated(const struct tt_hold *hold)
 static bool was_rewritten(struct tt_hold *hold)
 {
 	struct stat status;
-	if (stat(hold->elf->path, &status) < 0 || status.st_ino != hold->inode ||
+	if (stat(hold->elf->path, &status) < 0 || !is_held_file(hold, &status) ||
 	    looks_unchanged(hold, &status))
 		return false;
 	if (!hold->elf->build_id.length || (size_t)status.st_size != hold->elf->size)
@@ -179,7 +196,7 @@ static void take_lease(struct tt_hold *hold)
 	TT_AUTO_CLOSE int fd = open(hold->elf->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
 	/* A broken lease raises a signal. This one is ignored by default, and we poll instead. */
-	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == hold->inode &&
+	if (fd >= 0 && fstat(fd, &status) == 0 && is_held_file(hold, &status) &&
 	    fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
 		hold->lease = tt_take_fd(&fd);
 }
@@ -190,7 +207,7 @@ void tt_hold_secure(struct tt_hold *hold, size_t *budget)
 		return;
 	if (hold->elf->size <= TT_MIN(*budget, LARGEST_EAGER_COPY) && detach_from_file(hold))
 		*budget -= hold->elf->size;
-	else
+	else if (tt_can_spare_descriptor())
 		take_lease(hold);
 	tt_hold_check(hold);
 }

@@ -9,8 +9,9 @@
 struct tt_hold {
 	struct tt_elf *elf;
 	uint64_t inode; /* Of the file that backs the image; 0 once nothing can change it. */
-	int lease;	/* Makes a writer wait until we have a copy; -1 if there is none. */
-	bool spoiled;	/* It changed all the same. The image now reads as zeros. */
+	uint64_t device;
+	int lease;    /* Makes a writer wait until we have a copy; -1 if there is none. */
+	bool spoiled; /* It changed all the same. The image now reads as zeros. */
 };
 
 /* Maps the regular file at `source`, which the program knew as `path`. False if it is no ELF. */
@@ -29,4 +30,6 @@ void tt_hold_secure(struct tt_hold *hold, size_t *budget);
 void tt_hold_check(struct tt_hold *hold);
 void tt_hold_close(struct tt_hold *hold);
 
+/* Whether a descriptor may be held for long: a quarter of the limit is left for other work. */
+bool tt_can_spare_descriptor(void);
 uint64_t tt_modified_time(const struct stat *status);

@@ -1,11 +1,11 @@
 #include "process/binaries.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
-#include "kernel/files.h"
+#include "object/debug_file.h"
+#include "object/jitdump.h"
 
 #define COPY_BUDGET (1024 * TT_MIB)
 #define DELETED " (deleted)"
@@ -19,9 +19,10 @@ void tt_binaries_free(struct tt_binaries *binaries)
 {
 	tt_vector_each(binary, &binaries->all) {
 		tt_hold_close(&binary->hold);
-		tt_closep(&binary->private_tmp);
+		tt_jit_free(binary->jit);
 	}
 	tt_vector_free(&binaries->all);
+	tt_vector_free(&binaries->vacant);
 	tt_map_free(&binaries->by_identity);
 	tt_arena_free(&binaries->text);
 }
@@ -39,6 +40,23 @@ bool tt_mapping_is_anonymous(const struct tt_raw_mapping *mapping)
 	return path[0] != '/' || starts_with(path, "//anon") || starts_with(path, "/dev/zero") ||
 	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV") ||
 	       starts_with(path, "/memfd:");
+}
+
+/* The mapping's path, without the kernel's remark on a file that has gone. */
+static const char *plain_path(const struct tt_raw_mapping *mapping, char path[PATH_MAX])
+{
+	size_t length = strnlen(mapping->path, PATH_MAX - 1);
+	if (length > strlen(DELETED) &&
+	    strcmp(mapping->path + length - strlen(DELETED), DELETED) == 0)
+		length -= strlen(DELETED);
+	*(char *)mempcpy(path, mapping->path, length) = '\0';
+	return path;
+}
+
+bool tt_mapping_is_dump(const struct tt_raw_mapping *mapping)
+{
+	char path[PATH_MAX];
+	return !mapping->build_id.length && tt_is_jitdump_path(plain_path(mapping, path));
 }
 
 static uint32_t add(struct tt_binaries *binaries, struct tt_binary binary)
@@ -67,22 +85,71 @@ static bool open_if_same(struct tt_binary *binary, const char *source,
 	return false;
 }
 
-static void open_file(struct tt_binary *binary, const struct tt_record *record)
+static bool open_under_root(struct tt_binary *binary, uint32_t tid,
+			    const struct tt_raw_mapping *mapping)
+{
+	char source[PATH_MAX + 32];
+	(void)snprintf(source, sizeof(source), "/proc/%u/root%s", tid, binary->path);
+	return tid && open_if_same(binary, source, mapping);
+}
+
+/* By thread, since the main one may have ended. */
+static bool open_through_thread(struct tt_binary *binary, const struct tt_record *record)
 {
 	const struct tt_raw_mapping *mapping = &record->mapping;
-	char source[PATH_MAX + 64];
-	if (open_if_same(binary, binary->path, mapping))
-		return;
-	/* By thread, since the main one may have ended. */
-	(void)snprintf(source, sizeof(source), "/proc/%u/root%s", record->tid, binary->path);
-	if (open_if_same(binary, source, mapping))
-		return;
+	if (open_under_root(binary, record->tid, mapping))
+		return true;
+	char source[80];
 	(void)snprintf(source, sizeof(source), "/proc/%u/exe", record->tid);
 	if (open_if_same(binary, source, mapping))
-		return;
+		return true;
 	(void)snprintf(source, sizeof(source), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
 		       record->tid, mapping->start, mapping->start + mapping->length);
-	open_if_same(binary, source, mapping);
+	return open_if_same(binary, source, mapping);
+}
+
+static void note_witness(struct tt_binaries *binaries, uint32_t tid)
+{
+	size_t at = 0;
+	while (at < TT_WITNESS_COUNT - 1 && binaries->witnesses[at] != tid)
+		at++;
+	memmove(binaries->witnesses + 1, binaries->witnesses, at * sizeof(tid));
+	binaries->witnesses[0] = tid;
+}
+
+/* A short process has gone before its records are read, but others may have its root. Returns the
+ * one under whose root the file was found, or 0. */
+static uint32_t open_through_others(struct tt_binary *binary, const struct tt_raw_mapping *mapping,
+				    const uint32_t *others, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (open_under_root(binary, others[i], mapping))
+			return others[i];
+	return 0;
+}
+
+static void keep_debug_files(const struct tt_binary *binary, uint32_t tid)
+{
+	if (binary->kind == TT_BINARY_FILE && binary->hold.elf && tt_can_spare_descriptor())
+		tt_debug_file_keep(binary->hold.elf, tid);
+}
+
+static void open_file(struct tt_binaries *binaries, struct tt_binary *binary,
+		      const struct tt_record *record, const uint32_t *ancestors)
+{
+	const struct tt_raw_mapping *mapping = &record->mapping;
+	uint32_t tid = record->tid;
+	/* An inode number alone may also be that of our own file at the same path. */
+	bool is_open = (!mapping->build_id.length && open_under_root(binary, tid, mapping)) ||
+		       open_if_same(binary, binary->path, mapping);
+	if (!is_open && !open_through_thread(binary, record))
+		tid = open_through_others(binary, mapping, ancestors, TT_ANCESTOR_COUNT)
+			      ?: open_through_others(binary, mapping, binaries->witnesses,
+						     TT_WITNESS_COUNT);
+	if (!is_open && tid)
+		note_witness(binaries, tid);
+	binaries->opened += binary->hold.elf != NULL;
+	keep_debug_files(binary, tid);
 }
 
 static bool is_32_bit_vdso(const struct tt_raw_mapping *mapping)
@@ -102,7 +169,15 @@ static void open_vdso(struct tt_binary *binary, const struct tt_record *record)
 		binary->build_id = binary->hold.elf->build_id;
 }
 
-static uint64_t identity_of(const char *path, const struct tt_raw_mapping *mapping)
+static bool stat_mapped(const char *path, uint32_t tid, uint64_t inode, struct stat *status)
+{
+	char source[PATH_MAX + 32];
+	(void)snprintf(source, sizeof(source), "/proc/%u/root%s", tid, path);
+	return (stat(source, status) == 0 && status->st_ino == inode) ||
+	       (stat(path, status) == 0 && status->st_ino == inode);
+}
+
+static uint64_t identity_of(const char *path, uint32_t tid, const struct tt_raw_mapping *mapping)
 {
 	struct {
 		uint64_t path, build_id, inode, size, modified;
@@ -112,8 +187,7 @@ static uint64_t identity_of(const char *path, const struct tt_raw_mapping *mappi
 	struct stat status;
 	if (path[0] == '[') {
 		identity.inode = is_32_bit_vdso(mapping);
-	} else if (!mapping->build_id.length && stat(path, &status) == 0 &&
-		   status.st_ino == mapping->inode) {
+	} else if (!mapping->build_id.length && stat_mapped(path, tid, mapping->inode, &status)) {
 		/* One inode may hold several programs in turn. */
 		identity.size = (uint64_t)status.st_size;
 		identity.modified = tt_modified_time(&status);
@@ -128,7 +202,7 @@ static uint32_t remember(struct tt_binaries *binaries, uint64_t identity, uint32
 }
 
 static uint32_t open_binary(struct tt_binaries *binaries, const char *path,
-			    const struct tt_record *record)
+			    const struct tt_record *record, const uint32_t *ancestors)
 {
 	struct tt_binary binary = {.path = path, .build_id = record->mapping.build_id};
 	if (path[0] == '[') {
@@ -136,12 +210,12 @@ static uint32_t open_binary(struct tt_binaries *binaries, const char *path,
 		open_vdso(&binary, record);
 		return add(binaries, binary);
 	}
-	open_file(&binary, record);
+	open_file(binaries, &binary, record, ancestors);
 	if (record->mapping.build_id.length || !binary.build_id.length)
 		return add(binaries, binary);
 	/* The kernel gives the inode instead whenever the build ID's page is not in memory. */
 	uint64_t identity =
-		identity_of(path, &(struct tt_raw_mapping){.build_id = binary.build_id});
+		identity_of(path, 0, &(struct tt_raw_mapping){.build_id = binary.build_id});
 	uint32_t index = tt_map_get(&binaries->by_identity, identity);
 	const struct tt_hold *known = index == TT_NONE ? NULL : &binaries->all.items[index].hold;
 	if (known && known->elf && !known->spoiled && !tt_hold_is_outdated(known)) {
@@ -161,21 +235,19 @@ static void reopen(struct tt_binary *binary, const struct tt_raw_mapping *mappin
 	*binary = fresh;
 }
 
-uint32_t tt_binaries_for_mapping(struct tt_binaries *binaries, const struct tt_record *record)
+uint32_t tt_binaries_for_mapping(struct tt_binaries *binaries, const struct tt_record *record,
+				 const uint32_t ancestors[TT_ANCESTOR_COUNT])
 {
 	char path[PATH_MAX];
-	(void)snprintf(path, sizeof(path), "%s", record->mapping.path);
-	size_t length = strlen(path);
-	if (length > strlen(DELETED) && strcmp(path + length - strlen(DELETED), DELETED) == 0)
-		path[length - strlen(DELETED)] = '\0';
-	uint64_t identity = identity_of(path, &record->mapping);
+	plain_path(&record->mapping, path);
+	uint64_t identity = identity_of(path, record->tid, &record->mapping);
 	uint32_t index = tt_map_get(&binaries->by_identity, identity);
 	if (index == TT_NONE || binaries->all.items[index].hold.spoiled)
-		return remember(binaries, identity, open_binary(binaries, path, record));
+		return remember(binaries, identity, open_binary(binaries, path, record, ancestors));
 	/* Another process may have what the last one took with it. */
 	struct tt_binary *binary = &binaries->all.items[index];
 	if (binary->kind == TT_BINARY_FILE && !binary->hold.elf) {
-		open_file(binary, record);
+		open_file(binaries, binary, record, ancestors);
 		binary->used = binary->sought_in_memory = false;
 	} else if (!binary->hold.elf) {
 		open_vdso(binary, record);
@@ -185,50 +257,84 @@ uint32_t tt_binaries_for_mapping(struct tt_binaries *binaries, const struct tt_r
 	return index;
 }
 
-/* The last number of a line in /proc/PID/status. */
-static uint32_t status_number(uint32_t pid, const char *key, uint32_t fallback)
+uint32_t tt_binaries_add_anonymous(struct tt_binaries *binaries, const struct tt_record *record,
+				   uint32_t inherited)
 {
-	char path[32];
-	char numbers[256];
-	(void)snprintf(path, sizeof(path), "/proc/%u/status", pid);
-	if (!tt_file_field(path, key, numbers, sizeof(numbers)))
-		return fallback;
-	const char *last = strrchr(numbers, '\t');
-	return (uint32_t)strtoul(last ? last : numbers, NULL, 10);
-}
-
-/* The process's /tmp if it is not ours, else -1. Holding it keeps it beyond the process's end. */
-static int open_private_tmp(uint32_t pid)
-{
-	char path[32];
-	(void)snprintf(path, sizeof(path), "/proc/%u/root/tmp", pid);
-	struct stat ours;
-	struct stat theirs;
-	if (stat(path, &theirs) < 0 || (stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev &&
-					ours.st_ino == theirs.st_ino))
-		return -1;
-	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
-
-uint32_t tt_binaries_add_anonymous(struct tt_binaries *binaries, uint32_t pid)
-{
-	char path[32];
-	(void)snprintf(path, sizeof(path), "/tmp/perf-%u.map", status_number(pid, "NSpid", pid));
-	uint32_t index =
-		add(binaries, (struct tt_binary){.kind = TT_BINARY_ANONYMOUS,
-						 .path = path,
-						 .owner = status_number(pid, "Uid", geteuid())});
-	if (index != TT_NONE)
-		binaries->all.items[index].private_tmp = open_private_tmp(pid);
+	struct tt_binary binary = {.kind = TT_BINARY_ANONYMOUS,
+				   .path = "[jit]",
+				   .jit = tt_jit_new(record->pid, record->tid),
+				   .private_tmp = -1,
+				   .sharers = 1,
+				   .inherited = inherited};
+	if (!binary.jit || !tt_vector_reserve(&binaries->all, binaries->all.count + 1)) {
+		tt_jit_free(binary.jit);
+		return TT_NONE;
+	}
+	uint32_t index = binaries->vacant.count ? binaries->vacant.items[--binaries->vacant.count]
+						: (uint32_t)binaries->all.count++;
+	binaries->all.items[index] = binary;
 	return index;
+}
+
+bool tt_binaries_take_dump(struct tt_binaries *binaries, uint32_t index,
+			   const struct tt_record *record)
+{
+	char path[PATH_MAX];
+	return tt_jit_take_dump(binaries->all.items[index].jit, plain_path(&record->mapping, path),
+				record);
+}
+
+uint32_t tt_binaries_share(struct tt_binaries *binaries, uint32_t index)
+{
+	if (index != TT_NONE)
+		binaries->all.items[index].sharers++;
+	return index;
+}
+
+static void close_jit(struct tt_binaries *binaries, struct tt_binary *binary)
+{
+	binaries->out_of_memory |= binary->jit && !tt_jit_list(binary->jit);
+	tt_jit_free(TT_TAKE(binary->jit));
+}
+
+void tt_binaries_release(struct tt_binaries *binaries, uint32_t index)
+{
+	while (index != TT_NONE && !--binaries->all.items[index].sharers) {
+		struct tt_binary *binary = &binaries->all.items[index];
+		close_jit(binaries, binary);
+		binaries->out_of_memory |=
+			!binary->used && !tt_vector_push(&binaries->vacant, index);
+		index = binary->inherited;
+	}
+}
+
+struct tt_error *tt_binaries_finish(struct tt_binaries *binaries)
+{
+	tt_binaries_check(binaries);
+	tt_vector_each(binary, &binaries->all)
+		close_jit(binaries, binary);
+	TT_TRY_ALLOC(!binaries->out_of_memory);
+	return NULL;
+}
+
+void tt_binaries_close_idle(struct tt_binaries *binaries)
+{
+	tt_vector_each(binary, &binaries->all) {
+		if (binary->kind == TT_BINARY_FILE && !binary->used && !binary->mapped)
+			tt_hold_close(&binary->hold);
+		binary->mapped = false;
+	}
+	binaries->opened = 0;
 }
 
 struct tt_elf *tt_binaries_use(struct tt_binaries *binaries, uint32_t index, uint32_t tid,
 			       uint64_t address, uint64_t offset)
 {
 	struct tt_binary *binary = &binaries->all.items[index];
-	if (binary->kind == TT_BINARY_ANONYMOUS)
+	if (binary->kind == TT_BINARY_ANONYMOUS) {
+		binary->used = true;
 		return NULL;
+	}
 	if (!binary->hold.elf && !binary->sought_in_memory) {
 		binary->sought_in_memory = true;
 		if (tt_hold_from_memory(&binary->hold, binary->path, tid, address, offset) &&
@@ -239,6 +345,7 @@ struct tt_elf *tt_binaries_use(struct tt_binaries *binaries, uint32_t index, uin
 	if (binary->hold.elf && !binary->used) {
 		binary->used = true;
 		tt_hold_secure(&binary->hold, &binaries->copy_budget);
+		keep_debug_files(binary, tid);
 	}
 	return binary->hold.spoiled ? NULL : binary->hold.elf;
 }
@@ -246,6 +353,6 @@ struct tt_elf *tt_binaries_use(struct tt_binaries *binaries, uint32_t index, uin
 void tt_binaries_check(struct tt_binaries *binaries)
 {
 	tt_vector_each(binary, &binaries->all)
-		if (binary->used)
+		if (binary->used && binary->hold.elf)
 			tt_hold_check(&binary->hold);
 }

@@ -5,7 +5,7 @@
 #include "process/space.h"
 
 enum {
-	TT_TASK_NAME_SIZE = 16
+	TT_TASK_NAME_SIZE = 64 /* Kernel threads have longer names than others. */
 };
 
 /* One program in one process: an exec starts another. */
@@ -13,9 +13,13 @@ struct tt_process {
 	uint32_t pid;
 	char name[TT_TASK_NAME_SIZE];
 	struct tt_space space;
-	uint32_t anonymous_binary; /* TT_NONE until it has such code. */
+	uint32_t anonymous_binary;	       /* TT_NONE until it has such code. */
+	bool owns_anonymous;		       /* Otherwise that is its parent's. */
+	uint32_t ancestors[TT_ANCESTOR_COUNT]; /* Its parent first. */
 	uint32_t thread_count;
-	uint32_t entry; /* For the owner of the tasks; starts as TT_NONE. */
+	uint32_t living_count;
+	uint32_t entry;	      /* For the owner of the tasks; starts as TT_NONE. */
+	uint32_t file_sweeps; /* The count of them when its mappings were last marked. */
 	uint64_t maps_read_at;
 };
 
@@ -24,6 +28,9 @@ struct tt_thread {
 	char name[TT_TASK_NAME_SIZE];
 	struct tt_process *process;
 	bool in_exec; /* Its registers may still be those of the program before. */
+	/* 0 while it lives. It is kept a little longer, since it runs on in the kernel. */
+	uint64_t ended_at;
+	uint64_t missed_at; /* When it was found gone with no record of its exit, or 0. */
 	/* For the owner of the tasks; they start as TT_NONE and NULL. */
 	uint32_t entry;
 	void *state;
@@ -34,6 +41,8 @@ struct tt_tasks {
 	TT_VECTOR(struct tt_thread *) threads;
 	struct tt_map by_tid;
 	void (*free_state)(void *state);
+	size_t kept_count; /* Of threads, after the last sweep. */
+	uint32_t file_sweeps;
 };
 
 struct tt_tasks tt_tasks_new(void (*free_state)(void *state));

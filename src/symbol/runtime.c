@@ -1,12 +1,8 @@
 #include "symbol/runtime.h"
 
-#include <elf.h>
+#include <errno.h>
 
-#include "object/kallsyms.h"
 #include "object/perf_map.h"
-
-/* kallsyms gives no sizes. Further than this from a symbol is code that it does not list. */
-#define LONGEST_KERNEL_FUNCTION (128 * TT_KIB)
 
 /* Addresses get reused, and the later entry wins. */
 static void take_jit_entry(void *context, uint64_t start, uint64_t size, const char *name)
@@ -25,27 +21,15 @@ struct tt_error *tt_sweep_perf_map(struct tt_module_names *names, const char *pa
 	return tt_perf_map_read(path, owner, take_jit_entry, names);
 }
 
-static void take_kernel_symbol(void *context, uint64_t address, const char *name, bool global)
+struct tt_error *tt_sweep_jit(struct tt_module_names *names, const char *path,
+			      const struct tt_module *module)
 {
-	struct tt_module_names *names = context;
-	struct tt_hit *hit = tt_hits_from(names->hits, address);
-	if (hit == names->hits.items + names->hits.count ||
-	    hit->address - address >= LONGEST_KERNEL_FUNCTION)
-		return;
-	struct tt_symbol symbol = {name ? tt_names_copy(names, name) : NULL, address,
-				   .binding = global ? STB_GLOBAL : STB_LOCAL};
-	tt_symbol_offer(&hit->nearest, &symbol);
-}
-
-struct tt_error *tt_sweep_kallsyms(struct tt_module_names *names, const char *path)
-{
-	struct tt_hits hits = names->hits;
-	TT_TRY(tt_kallsyms_read(path, hits.items[0].address, hits.items[hits.count - 1].address,
-				take_kernel_symbol, names));
-	tt_hits_spread_nearest(hits);
-	tt_vector_each(hit, &hits)
-		if (hit->nearest.name &&
-		    hit->address - hit->nearest.start < LONGEST_KERNEL_FUNCTION)
-			hit->symbol = hit->nearest;
-	return NULL;
+	if (*path && (access(path, F_OK) == 0 || errno != ENOENT))
+		return tt_sweep_perf_map(names, path, module->owner);
+	if (module->listed)
+		return NULL;
+	/* Without the path, so that many processes make one warning. */
+	return tt_error_remedied(
+		tt_errorf(TT_ERR_UNSUPPORTED, "the program wrote no perf map or jitdump"),
+		"ask its runtime for one, as with `node --perf-prof`");
 }

@@ -7,20 +7,22 @@
 static uint32_t add_module(struct tt_profile *profile, struct tt_module module, const char *path)
 {
 	module.path = tt_profile_string(profile, path);
-	if (module.path == TT_NONE || module.map_path == TT_NONE ||
-	    !tt_vector_push(&profile->modules, module))
+	if (module.path == TT_NONE || !tt_vector_push(&profile->modules, module))
 		return TT_NONE;
 	return (uint32_t)profile->modules.count - 1;
 }
 
-static uint32_t add_binary(struct tt_profile *profile, const struct tt_binary *binary)
+static uint32_t add_binary(struct tt_profile *profile, struct tt_binary *binary)
 {
 	struct tt_module module = {.build_id = binary->build_id};
 	if (binary->kind == TT_BINARY_ANONYMOUS) {
 		module.kind = TT_MODULE_JIT;
-		module.map_path = tt_profile_string(profile, binary->path);
-		module.owner = binary->owner;
-		return add_module(profile, module, "[jit]");
+		binary->used = true;
+		uint32_t index = add_module(profile, module, binary->path);
+		return index == TT_NONE || !binary->jit ||
+				       tt_jit_describe(binary->jit, profile, index)
+			       ? index
+			       : TT_NONE;
 	}
 	module.kind = binary->kind == TT_BINARY_VDSO ? TT_MODULE_VDSO : TT_MODULE_FILE;
 	if (binary->hold.elf) {
@@ -51,7 +53,12 @@ uint32_t tt_tree_frame(struct tt_tree *tree, uint32_t site_index)
 		return site->frame;
 	/* Sites are distinct, so there is no equal frame to look for. */
 	struct tt_frame frame = {.address = site->offset, .module = module_of(tree, site->binary)};
-	if (frame.module != TT_NONE && tt_vector_push(&tree->profile->frames, frame))
+	if (frame.module == TT_NONE)
+		return TT_NONE;
+	struct tt_jit *jit =
+		site->binary == TT_NONE ? NULL : tree->sites->binaries->all.items[site->binary].jit;
+	if ((!jit || tt_jit_note_hit(jit, frame.address)) &&
+	    tt_vector_push(&tree->profile->frames, frame))
 		site->frame = (uint32_t)tree->profile->frames.count - 1;
 	return site->frame;
 }

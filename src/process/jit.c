@@ -1,0 +1,166 @@
+#include "process/jit.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "kernel/directory.h"
+#include "kernel/files.h"
+#include "object/hold.h"
+
+/* The last number of a line in /proc/TID/status. */
+static uint32_t status_number(uint32_t tid, const char *key, uint32_t fallback)
+{
+	char path[32];
+	char numbers[256];
+	(void)snprintf(path, sizeof(path), "/proc/%u/status", tid);
+	if (!tt_file_field(path, key, numbers, sizeof(numbers)))
+		return fallback;
+	const char *last = strrchr(numbers, '\t');
+	return (uint32_t)strtoul(last ? last : numbers, NULL, 10);
+}
+
+static void open_private_tmp(struct tt_jit *jit, uint32_t tid)
+{
+	char path[32];
+	(void)snprintf(path, sizeof(path), "/proc/%u/root/tmp", tid);
+	struct stat ours;
+	struct stat theirs;
+	if (stat(path, &theirs) < 0 || (stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev &&
+					ours.st_ino == theirs.st_ino))
+		return;
+	jit->has_private_tmp = true;
+	if (tt_can_spare_descriptor())
+		jit->private_tmp = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+struct tt_jit *tt_jit_new(uint32_t pid, uint32_t tid)
+{
+	struct tt_jit *jit = malloc(sizeof(*jit));
+	if (!jit)
+		return NULL;
+	*jit = (struct tt_jit){.own_pid = status_number(tid, "NStgid", pid),
+			       .owner = status_number(tid, "Uid", TT_NONE),
+			       .private_tmp = -1,
+			       .dump = -1};
+	jit->pid_differs = jit->own_pid != pid;
+	open_private_tmp(jit, tid);
+	return jit;
+}
+
+void tt_jit_free(struct tt_jit *jit)
+{
+	if (!jit)
+		return;
+	tt_closep(&jit->private_tmp);
+	tt_closep(&jit->dump);
+	free(jit->dump_path);
+	tt_vector_free(&jit->listing.hits);
+	free(jit);
+}
+
+static bool try_dump(struct tt_jit *jit, const char *folder, const char *path)
+{
+	char source[PATH_MAX + 64];
+	(void)snprintf(source, sizeof(source), "%s%s", folder, path);
+	tt_error_free(tt_dump_open(source, jit->dump_inode, jit->owner, &jit->dump));
+	return jit->dump >= 0;
+}
+
+static void open_dump(struct tt_jit *jit, const struct tt_record *record)
+{
+	const struct tt_raw_mapping *mapping = &record->mapping;
+	char folder[80];
+	(void)snprintf(folder, sizeof(folder), "/proc/%u/root", record->tid);
+	if (try_dump(jit, folder, jit->dump_path) || try_dump(jit, "", jit->dump_path))
+		return;
+	/* It is deleted already. Only root may follow the mapping, but it is usually still open. */
+	(void)snprintf(folder, sizeof(folder), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
+		       record->tid, mapping->start, mapping->start + mapping->length);
+	if (try_dump(jit, folder, ""))
+		return;
+	(void)snprintf(folder, sizeof(folder), "/proc/%u/fd/", record->tid);
+	TT_AUTO_NAMES descriptors = {0};
+	tt_error_free(tt_directory_list(&descriptors, "%s", folder));
+	tt_vector_each(name, &descriptors)
+		if (try_dump(jit, folder, *name))
+			return;
+}
+
+static bool describe_dump(const struct tt_jit *jit)
+{
+	return !jit->dump_path || !jit->listing.profile ||
+	       tt_module_set_dump(jit->listing.profile, jit->listing.module, jit->dump_path,
+				  jit->dump_inode);
+}
+
+bool tt_jit_take_dump(struct tt_jit *jit, const char *path, const struct tt_record *record)
+{
+	if (jit->dump >= 0)
+		return true;
+	free(jit->dump_path);
+	jit->dump_path = strdup(path);
+	jit->dump_inode = record->mapping.inode;
+	if (!jit->dump_path)
+		return false;
+	if (tt_can_spare_descriptor())
+		open_dump(jit, record);
+	return describe_dump(jit);
+}
+
+bool tt_jit_describe(struct tt_jit *jit, struct tt_profile *profile, uint32_t module)
+{
+	char path[32];
+	(void)snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->own_pid);
+	tt_string map_path = jit->has_private_tmp ? 0 : tt_profile_string(profile, path);
+	if (map_path == TT_NONE)
+		return false;
+	profile->modules.items[module].map_path = map_path;
+	profile->modules.items[module].owner = jit->owner == TT_NONE ? geteuid() : jit->owner;
+	jit->listing.profile = profile;
+	jit->listing.module = module;
+	return describe_dump(jit);
+}
+
+bool tt_jit_note_hit(struct tt_jit *jit, uint64_t address)
+{
+	return tt_vector_push(&jit->listing.hits, address);
+}
+
+/* Any other stays where it is, and is read when frames are named. */
+static struct tt_error *list_foreign_map(const struct tt_jit *jit, struct tt_module *module)
+{
+	char path[64];
+	if (jit->has_private_tmp)
+		(void)snprintf(path, sizeof(path), "/proc/self/fd/%d/perf-%u.map", jit->private_tmp,
+			       jit->own_pid);
+	else
+		(void)snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->own_pid);
+	module->map_path = 0;
+	if (access(path, F_OK) < 0)
+		return NULL;
+	module->listed = true;
+	return tt_list_perf_map(&jit->listing, path);
+}
+
+static struct tt_error *list_dump(struct tt_jit *jit, struct tt_module *module)
+{
+	module->listed = true;
+	if (jit->dump < 0)
+		TT_TRY(tt_dump_open(jit->dump_path, jit->dump_inode, jit->owner, &jit->dump));
+	return tt_list_dump(&jit->listing, jit->dump);
+}
+
+bool tt_jit_list(struct tt_jit *jit)
+{
+	struct tt_profile *profile = jit->listing.profile;
+	if (!profile)
+		return true;
+	struct tt_module *module = &profile->modules.items[jit->listing.module];
+	tt_addresses_sort(&jit->listing.hits);
+	if ((jit->has_private_tmp || jit->pid_differs) &&
+	    !tt_listing_warn(profile, list_foreign_map(jit, module)))
+		return false;
+	return !jit->dump_path || tt_listing_warn(profile, list_dump(jit, module));
+}
