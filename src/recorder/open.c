@@ -5,6 +5,7 @@
 
 #include "base/pages.h"
 #include "profile/file.h"
+#include "symbol/jit.h"
 #include "symbol/naming.h"
 
 #define READ_SIZE (64 * TT_KIB)
@@ -60,6 +61,7 @@ static struct tt_error *name_the_rest(struct tt_profile *profile,
 				      const struct tt_profile_opts *opts)
 {
 	TT_TRY_ALLOC(tt_profile_index_names(profile));
+	TT_TRY(tt_jit_list_the_rest(profile));
 	struct tt_naming naming = {.progress = opts->progress,
 				   .progress_context = opts->progress_context};
 	return tt_name_frames(profile, &naming);
@@ -84,6 +86,7 @@ struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts 
 	tt_vector_free(&bytes);
 	if (!profile->named)
 		TT_TRY(name_the_rest(profile, &options));
+	TT_TRY(tt_jit_resolve(profile));
 	TT_TRY_ALLOC(tt_profile_info(profile));
 	*out = TT_TAKE(profile);
 	return NULL;
