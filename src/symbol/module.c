@@ -1,7 +1,6 @@
 #include "symbol/module.h"
 
 #include <elf.h>
-#include <errno.h>
 
 #include "object/debug_file.h"
 #include "object/kallsyms.h"
@@ -129,16 +128,6 @@ static void name_file(struct tt_module_names *names, const struct tt_module *mod
 	names->hits = all;
 }
 
-static struct tt_error *sweep_jit(struct tt_module_names *names, const char *path, uint32_t owner)
-{
-	/* Without the path, so that many processes make one warning. */
-	if (!*path || (access(path, F_OK) < 0 && errno == ENOENT))
-		return tt_error_remedied(
-			tt_errorf(TT_ERR_UNSUPPORTED, "the program wrote no perf map"),
-			"ask its runtime for one, as with `node --perf-basic-prof`");
-	return tt_sweep_perf_map(names, path, owner);
-}
-
 static void name_all(struct tt_module_names *names, const char *name)
 {
 	tt_vector_each(hit, &names->hits)
@@ -182,9 +171,9 @@ void tt_name_module(struct tt_module_names *names, const struct tt_profile *prof
 		break;
 	case TT_MODULE_JIT:
 		tt_hits_sort(names->hits);
-		tt_names_trouble(names, TT_NO_NAMES,
-				 sweep_jit(names, tt_profile_text(profile, module->map_path),
-					   module->owner));
+		tt_names_trouble(
+			names, TT_NO_NAMES,
+			tt_sweep_jit(names, tt_profile_text(profile, module->map_path), module));
 		settle_by_address(names, "[jit]", true);
 		break;
 	case TT_MODULE_KERNEL:
