@@ -40,7 +40,7 @@ static void parse(const char *line, struct tt_blocked *blocked)
 /* Only a 32-bit program has its code and its stack in the first 4 GiB. */
 static uint8_t word_size_of(const struct tt_blocked *blocked)
 {
-	if (!KNOWN_REGISTERS)
+	if (!KNOWN_REGISTERS || !blocked->pc)
 		return 0;
 	return (blocked->pc | blocked->sp) > UINT32_MAX ? 8 : 4;
 }
@@ -78,8 +78,6 @@ enum tt_look tt_blocked_glance(struct tt_blocked *blocked, uint32_t tid, size_t 
 	if (*text == 'r')
 		return TT_LOOK_MISSED;
 	parse(text, blocked);
-	if (!blocked->pc || !blocked->sp)
-		return TT_LOOK_REFUSED;
 	size = tt_memory_read(tid, blocked->sp, blocked->stack.items, reach);
 	blocked->ended = tt_now();
 	blocked->stack.count = (size_t)TT_MAX(size, 0);
@@ -109,6 +107,7 @@ enum tt_look tt_blocked_look(struct tt_blocked *blocked, uint32_t tid, size_t re
 void tt_blocked_describe(const struct tt_blocked *blocked, struct tt_raw_sample *sample)
 {
 	sample->ip = blocked->pc;
+	sample->kernel = !blocked->pc;
 	sample->word_size = blocked->word_size;
 	sample->register_mask = blocked->register_mask;
 	sample->registers = tt_cursor_over(blocked->registers, sizeof(blocked->registers));

@@ -8,14 +8,14 @@ enum tt_look {
 	TT_LOOK_TAKEN,
 	TT_LOOK_MISSED, /* It runs, or waits for a CPU. */
 	TT_LOOK_GONE,
-	TT_LOOK_REFUSED, /* The kernel does not show it to this user, or it has no user stack. */
+	TT_LOOK_REFUSED, /* The kernel does not show it to this user. */
 };
 
 /* All zeros is ready for a look. */
 struct tt_blocked {
 	uint64_t began, ended; /* The look holds if the thread did not run between these times. */
 	int64_t system_call;   /* Negative when it is in none, as in a page fault. */
-	uint64_t pc, sp;
+	uint64_t pc, sp;       /* 0 for a thread that has no user mode. */
 	uint8_t word_size;
 	uint64_t register_mask, registers[3]; /* Those that are known, as perf lays them out. */
 	TT_VECTOR(uint8_t) stack;

@@ -71,7 +71,7 @@ static struct tt_error *pay_running(struct tt_wait_account *account,
 				    uint64_t weight)
 {
 	uint64_t preempted = account->preempted;
-	if (weight + terms->period < account->ran || (!weight && account->ran))
+	if (weight < account->ran)
 		preempted = (uint64_t)((__uint128_t)preempted * weight / account->ran);
 	if (!sample.recalled && preempted < terms->period / 4)
 		preempted = 0;
@@ -81,23 +81,24 @@ static struct tt_error *pay_running(struct tt_wait_account *account,
 	return pay(account, terms, sample, TT_PREEMPTED, preempted);
 }
 
+static struct tt_raw_sample last_running(const struct tt_wait_account *account)
+{
+	struct tt_raw_sample sample = recall(RUNNING_SHELF);
+	sample.kernel = account->sampled_in_kernel;
+	return sample;
+}
+
 /* Running time in which the clock should have given samples, beyond `reserve`. */
 static struct tt_error *pay_gaps(struct tt_wait_account *account, const struct tt_wait_terms *terms,
 				 uint64_t reserve)
 {
 	if (account->ran < reserve + terms->period)
 		return NULL;
-	struct tt_raw_sample sample = recall(NO_STACK);
-	sample.kernel = terms->gaps_are_kernel;
+	struct tt_raw_sample sample =
+		terms->gaps == TT_GAPS_LIKE_SAMPLES ? last_running(account) : recall(NO_STACK);
+	sample.kernel |= terms->gaps == TT_GAPS_IN_KERNEL;
 	uint64_t periods = (account->ran - reserve) / terms->period;
 	return pay_running(account, terms, sample, periods * terms->period);
-}
-
-static struct tt_raw_sample last_running(const struct tt_wait_account *account)
-{
-	struct tt_raw_sample sample = recall(RUNNING_SHELF);
-	sample.kernel = account->sampled_in_kernel;
-	return sample;
 }
 
 void tt_wait_account_drop_look(struct tt_wait_account *account)
@@ -147,7 +148,9 @@ static uint64_t share_of(const struct tt_wait_account *account, const struct tt_
 			 uint64_t length, uint64_t owed)
 {
 	double expected = (double)length / chance_of_sight(account, terms, length) - (double)length;
-	double part = expected / (double)(RESERVE_GAPS * terms->look_gap);
+	double reserve = (double)(RESERVE_GAPS * terms->look_gap);
+	/* Far more is owed where waits are hard to see, as when the woken thread finds no CPU. */
+	double part = expected / reserve * TT_MAX((double)owed / reserve, 1);
 	return (uint64_t)((double)owed * TT_MIN(part, 0.5));
 }
 

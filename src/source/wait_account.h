@@ -11,6 +11,13 @@ enum {
 	TT_WAIT_CLASSES = 6
 };
 
+/* Where a thread was when it ran and gave no samples. */
+enum tt_gaps {
+	TT_GAPS_UNKNOWN,
+	TT_GAPS_IN_KERNEL,
+	TT_GAPS_LIKE_SAMPLES, /* The clock misses a little of every turn on a CPU. */
+};
+
 /* What all the accounts share. */
 struct tt_wait_terms {
 	struct tt_sink next;
@@ -18,7 +25,7 @@ struct tt_wait_terms {
 	uint64_t period;	/* Of the clock that samples running threads. */
 	uint64_t look_gap;	/* The usual time from one look at a thread to the next. */
 	uint64_t longest_piece; /* Of a long wait, in one sample. */
-	bool gaps_are_kernel;	/* Running time without samples was spent in the kernel. */
+	enum tt_gaps gaps;
 };
 
 /* What is known of the stack of the wait that a thread is in. */

@@ -136,7 +136,7 @@ static struct tt_error *end(struct waits *waits, struct waiter *waiter, uint64_t
 static struct tt_error *take_loss(struct waits *waits, uint64_t time)
 {
 	waits->lost_at = time;
-	waits->terms.gaps_are_kernel = false;
+	waits->terms.gaps = TT_GAPS_UNKNOWN;
 	tt_vector_each(waiter, &waits->waiters)
 		TT_TRY(look_again(waits, waiter));
 	return NULL;
@@ -281,8 +281,9 @@ static void renew_terms(struct waits *waits, uint64_t time)
 	terms->event = clock->index;
 	terms->period =
 		clock->attr.freq ? TT_SECOND / clock->attr.sample_freq : clock->attr.sample_period;
-	terms->gaps_are_kernel = clock->attr.exclude_kernel &&
-				 (!waits->lost_at || waits->lost_at + AFTERMATH < time);
+	terms->gaps = clock->attr.exclude_kernel ? TT_GAPS_IN_KERNEL : TT_GAPS_LIKE_SAMPLES;
+	if (clock->attr.exclude_user || (waits->lost_at && time < waits->lost_at + AFTERMATH))
+		terms->gaps = TT_GAPS_UNKNOWN;
 	terms->longest_piece =
 		TT_MIN(TT_MAX(waits->waiters.count * PIECE_PER_THREAD, SMALLEST_PIECE_LIMIT),
 		       LARGEST_PIECE_LIMIT);

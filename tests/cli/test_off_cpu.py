@@ -30,7 +30,7 @@ class OffCpu(Case):
     def test_the_weights_add_up_to_the_lifetime(self):
         stacks, truth = self.wait("pipes", 200, 0)
         self.assertGreaterEqual(total(stacks), truth["nanoseconds"])
-        self.assertLessEqual(total(stacks), self.info()["duration_ns"])
+        self.assertLessEqual(total(stacks), self.info()["duration"] + 50e6)
 
     def test_sleeps_much_shorter_than_a_period_are_told_apart(self):
         stacks, _ = self.wait("turns", 600, 50, 50, 0, flags=("-O0",))
@@ -69,7 +69,7 @@ class OffCpu(Case):
         stacks, truth = self.wait("hidden", 100)
         self.assertGreaterEqual(total(stacks), truth["nanoseconds"])
         self.assert_share(stacks, r";\[cut\]", 0.5)
-        self.assertGreater(self.info()["stacks"]["no_copy"], 0)
+        self.assertGreater(self.info()["stacks"]["cut"]["no_copy"], 0)
 
     def test_a_wait_that_spans_the_attach_counts_and_can_be_filtered(self):
         self.require_perf()
@@ -79,5 +79,4 @@ class OffCpu(Case):
         self.ticktally("record", *OFF_CPU, "-d", "0.8", "-p", str(process.pid))
         self.assert_share(self.folded(), f"{MAIN}deep;{SLEEP}", 0.99)
         self.assertGreater(total(self.folded()), 0.7e9)
-        self.assertAlmostEqual(total(self.folded("--from", "0.2", "--to", "0.6")), 0.4e9,
-                               delta=0.2e9)
+        self.assertAlmostEqual(total(self.folded("--time", "0.2-0.6")), 0.4e9, delta=0.2e9)

@@ -53,7 +53,7 @@ static void set_up(struct scene *scene)
 					  .period = PERIOD,
 					  .look_gap = PERIOD,
 					  .longest_piece = 200 * TT_MILLISECOND,
-					  .gaps_are_kernel = true},
+					  .gaps = TT_GAPS_IN_KERNEL},
 				.seed = 1};
 }
 
@@ -104,7 +104,8 @@ static void assert_percent(const struct scene *scene, enum tt_activity activity,
 TEST(two_waits_in_turn_get_their_shares_at_any_length)
 {
 	static const uint64_t ratios[] = {1, 2, 3, 10};
-	for (uint64_t length = 15 * TT_MICROSECOND; length < 50 * TT_MILLISECOND; length += length / 2) {
+	for (uint64_t length = 15 * TT_MICROSECOND; length < 50 * TT_MILLISECOND;
+	     length += length / 2) {
 		for (size_t i = 0; i < TT_COUNT(ratios); i++) {
 			struct scene scene;
 			set_up(&scene);
@@ -190,9 +191,11 @@ TEST(kernel_and_preempted_time_are_kept)
 	assert_percent(&scene, TT_PREEMPTED, KERNEL, 37);
 }
 
-static void tell(const struct tt_stage *stage, enum tt_record_kind kind, uint32_t tid, uint64_t time)
+static void tell(const struct tt_stage *stage, enum tt_record_kind kind, uint32_t tid,
+		 uint64_t time)
 {
-	struct tt_record record = {.kind = kind, .pid = tid, .tid = tid, .time = time, .activity = TT_BLOCKED};
+	struct tt_record record = {
+		.kind = kind, .pid = tid, .tid = tid, .time = time, .activity = TT_BLOCKED};
 	assert_ok(stage->sink.take(stage->sink.context, &record));
 }
 
