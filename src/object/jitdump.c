@@ -11,6 +11,8 @@ enum {
 	/* V8 and LLVM add this to their lines' addresses, for the file that perf makes of a load.
 	 */
 	ELF_HEADER_SIZE = 64,
+	/* What malloc overwrites of a freed block. */
+	FREED_BYTES = 16,
 };
 
 enum record_type {
@@ -50,8 +52,17 @@ struct tt_error *tt_jitdump_start(const char *path, struct tt_cursor bytes, stru
 	return NULL;
 }
 
-static struct tt_jitdump_lines take_lines(struct tt_jitdump *dump, uint64_t start)
+static struct tt_cursor without_position(const char *name)
 {
+	const char *column = strrchr(name, ':');
+	const char *line = column ? memrchr(name, ':', (size_t)(column - name)) : NULL;
+	return tt_cursor_over(name, line ? (size_t)(line - name) : 0);
+}
+
+static struct tt_jitdump_lines take_lines(struct tt_jitdump *dump,
+					  const struct tt_jitdump_code *code)
+{
+	uint64_t start = code->start;
 	if (dump->lines_address != start)
 		return (struct tt_jitdump_lines){0};
 	struct tt_jitdump_lines lines = {dump->lines, .base = start};
@@ -60,6 +71,10 @@ static struct tt_jitdump_lines take_lines(struct tt_jitdump *dump, uint64_t star
 	struct tt_cursor first = lines.entries;
 	if (dump->from_v8 || tt_cursor_u64(&first) == start + ELF_HEADER_SIZE)
 		lines.base += ELF_HEADER_SIZE;
+	if (dump->from_v8) {
+		lines.size = code->size;
+		lines.label = without_position(code->name);
+	}
 	return lines;
 }
 
@@ -74,7 +89,7 @@ static bool take_code(struct tt_jitdump *dump, uint32_t type, struct tt_cursor b
 	code->index = tt_cursor_u64(&body);
 	if (type == LOAD) {
 		code->name = tt_cursor_string(&body);
-		code->lines = take_lines(dump, code->start);
+		code->lines = take_lines(dump, code);
 	}
 	return !body.failed;
 }
@@ -99,6 +114,41 @@ bool tt_jitdump_next(struct tt_jitdump *dump, struct tt_jitdump_code *code)
 	}
 }
 
+/* Whether an entry can end here: the next one's address follows, or the record's padding. */
+static bool ends_entry(const struct tt_jitdump_lines *lines)
+{
+	struct tt_cursor rest = lines->entries;
+	if (lines->left)
+		return tt_cursor_u64(&rest) - lines->base <= lines->size;
+	while (tt_cursor_left(&rest))
+		if (tt_cursor_u8(&rest))
+			return false;
+	return true;
+}
+
+/* Node.js 20 frees a script's path before it writes it, which turns its start into other bytes,
+ * NULs among them. The load's name ends with the true path. */
+static void mend_v8_file(struct tt_jitdump_lines *lines, struct tt_jitdump_line *line)
+{
+	const char *text = line->file;
+	size_t length = line->file_length;
+	while (length < FREED_BYTES && !lines->entries.failed && !ends_entry(lines))
+		length += 1 + strlen(tt_cursor_string(&lines->entries));
+	bool garbled = false;
+	for (size_t i = 0; i < TT_MIN(length, (size_t)FREED_BYTES) && !lines->entries.failed; i++)
+		garbled |= (uint8_t)text[i] < ' ';
+	if (!garbled)
+		return;
+	const char *own = tt_cursor_left(&lines->label) > length
+				  ? (const char *)lines->label.end - length
+				  : NULL;
+	size_t lost = TT_MIN(length, (size_t)FREED_BYTES);
+	bool is_own = own && own[-1] == ' ' && memcmp(own + lost, text + lost, length - lost) == 0;
+	/* Otherwise it is that of an inlined function, and beyond repair. */
+	line->file = is_own ? own : "";
+	line->file_length = is_own ? length : 0;
+}
+
 bool tt_jitdump_next_line(struct tt_jitdump_lines *lines, struct tt_jitdump_line *line)
 {
 	if (!lines->left)
@@ -108,7 +158,10 @@ bool tt_jitdump_next_line(struct tt_jitdump_lines *lines, struct tt_jitdump_line
 	line->line = tt_cursor_u32(&lines->entries);
 	tt_cursor_u32(&lines->entries); /* The discriminator. */
 	line->file = tt_cursor_string(&lines->entries);
+	line->file_length = strlen(line->file);
 	if (strcmp(line->file, "\xff") == 0)
 		line->file = NULL;
+	else if (lines->size)
+		mend_v8_file(lines, line);
 	return !lines->entries.failed;
 }

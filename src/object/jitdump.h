@@ -18,6 +18,9 @@ struct tt_jitdump_lines {
 	struct tt_cursor entries;
 	uint64_t left;
 	uint64_t base; /* The address that they give to the code's first byte. */
+	/* From V8: the code's size, and its name without the ":LINE:COLUMN" at its end. */
+	uint64_t size;
+	struct tt_cursor label;
 };
 
 struct tt_jitdump_code {
@@ -33,7 +36,8 @@ struct tt_jitdump_code {
 
 struct tt_jitdump_line {
 	uint64_t offset;
-	const char *file; /* NULL for that of the line before. */
+	const char *file; /* NULL for that of the line before. It may have no NUL. */
+	size_t file_length;
 	uint32_t line;
 };
 

@@ -130,13 +130,23 @@ static int by_offset(const void *a, const void *b)
 			((const struct tt_jit_line *)b)->offset);
 }
 
+static tt_string file_of(struct tt_profile *profile, const struct tt_jitdump_line *line,
+			 tt_string before)
+{
+	const char *known = tt_profile_text(profile, before);
+	if (!line->file ||
+	    (strncmp(known, line->file, line->file_length) == 0 && !known[line->file_length]))
+		return before;
+	TT_AUTO_FREE char *file = strndup(line->file, line->file_length);
+	return file ? tt_profile_string(profile, file) : TT_NONE;
+}
+
 static bool enter_lines(struct tt_profile *profile, struct code *code)
 {
 	size_t first = profile->jit_lines.count;
 	struct tt_jit_line entry = {0};
 	for (struct tt_jitdump_line line; tt_jitdump_next_line(&code->lines, &line);) {
-		if (line.file && strcmp(line.file, tt_profile_text(profile, entry.file)) != 0)
-			entry.file = tt_profile_string(profile, line.file);
+		entry.file = file_of(profile, &line, entry.file);
 		if (entry.file == TT_NONE)
 			return false;
 		if (line.offset >= code->load.size)
@@ -145,7 +155,7 @@ static bool enter_lines(struct tt_profile *profile, struct code *code)
 		if (profile->jit_lines.count > first && entry.offset == line.offset)
 			profile->jit_lines.count--;
 		entry.offset = (uint32_t)line.offset;
-		entry.line = line.line;
+		entry.line = entry.file ? line.line : 0;
 		if (!tt_vector_push(&profile->jit_lines, entry))
 			return false;
 	}

@@ -88,6 +88,34 @@ TEST(a_move_takes_the_name_and_lines_along)
 	tt_profile_close(profile);
 }
 
+TEST(a_path_that_node_garbled_is_restored)
+{
+	// clang-format off
+	static const struct {
+		uint32_t start[18];
+		struct __attribute__((packed)) {
+			uint64_t address;
+			uint32_t line, column;
+			char file[20];
+		} lines[2];
+		uint32_t load[14];
+		char name[32];
+	} garbled = {
+		{0x4a695444, 1, 40, 62, 0xdeadbeef, 7, WIDE(0), WIDE(0), 2, 104, WIDE(1), WIDE(8), WIDE(2)},
+		{{72, 5, 0, "`\2\0\0\0\0\0\0garbage!.js"}, {74, 6, 0, "`\2\0\0\0\0\0\0garbage!.ts"}},
+		{0, 88, WIDE(1), 7, 7, WIDE(8), WIDE(8), WIDE(4), WIDE(1)},
+		"JS:*f /my scripts/work.js:5:1",
+	};
+	// clang-format on
+	struct tt_profile *profile = jit_profile();
+	assert_ok(list(profile, &garbled, sizeof(garbled)));
+	const struct tt_jit_line *lines = profile->jit_lines.items;
+	assert_int_equal(profile->jit_lines.count, 2);
+	assert_string_equal(tt_profile_text(profile, lines[0].file), "/my scripts/work.js");
+	assert_int_equal(lines[1].file, 0);
+	tt_profile_close(profile);
+}
+
 TEST(damaged_dumps_give_only_sound_loads)
 {
 	struct tt_profile *profile = jit_profile();
@@ -113,6 +141,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_timeline_agrees_with_a_plain_search),
 		cmocka_unit_test(a_move_takes_the_name_and_lines_along),
+		cmocka_unit_test(a_path_that_node_garbled_is_restored),
 		cmocka_unit_test(damaged_dumps_give_only_sound_loads),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
