@@ -1,7 +1,6 @@
 #include "recorder/pipeline.h"
 
-#include <stdio.h>
-
+#include "process/entries.h"
 #include "recorder/rate_log.h"
 #include "symbol/naming.h"
 
@@ -29,24 +28,6 @@ void tt_pipeline_free(struct tt_pipeline *pipeline)
 	tt_vector_free(&pipeline->waiting);
 	tt_vector_free(&pipeline->attachments);
 	tt_vector_free(&pipeline->encoder.entries);
-}
-
-/* Only threads that were sampled get into the profile. */
-static struct tt_error *enter_thread(struct tt_profile *profile, struct tt_thread *thread)
-{
-	struct tt_process *process = thread->process;
-	if (process->entry == TT_NONE) {
-		struct tt_process_entry entry = {.pid = process->pid,
-						 .name = tt_profile_string(profile, process->name)};
-		TT_TRY_ALLOC(entry.name != TT_NONE && tt_vector_push(&profile->processes, entry));
-		process->entry = (uint32_t)profile->processes.count - 1;
-	}
-	struct tt_thread_entry entry = {.process = process->entry,
-					.tid = thread->tid,
-					.name = tt_profile_string(profile, thread->name)};
-	TT_TRY_ALLOC(entry.name != TT_NONE && tt_vector_push(&profile->threads, entry));
-	thread->entry = (uint32_t)profile->threads.count - 1;
-	return NULL;
 }
 
 static struct tt_error *encode(struct tt_pipeline *pipeline, struct tt_waiting_sample *sample,
@@ -92,7 +73,7 @@ static struct tt_error *take_sample(struct tt_pipeline *pipeline, const struct t
 	struct tt_thread *thread = tt_tasks_thread(&pipeline->tasks, record->pid, record->tid);
 	TT_TRY_ALLOC(thread && tt_vector_reserve(&pipeline->waiting, pipeline->waiting.count + 1));
 	if (thread->entry == TT_NONE)
-		TT_TRY(enter_thread(pipeline->profile, thread));
+		TT_TRY(tt_thread_enter(pipeline->profile, thread));
 	struct tt_waiting_sample *sample = &pipeline->waiting.items[pipeline->waiting.count];
 	*sample = (struct tt_waiting_sample){.time = record->time,
 					     .weight = record->sample.period,
@@ -116,12 +97,8 @@ static struct tt_error *take_name(struct tt_pipeline *pipeline, const struct tt_
 {
 	TT_TRY(tt_tasks_apply(&pipeline->tasks, record));
 	struct tt_thread *thread = tt_tasks_thread(&pipeline->tasks, record->pid, record->tid);
-	if (!thread || thread->entry == TT_NONE)
-		return NULL;
-	tt_string name = tt_profile_string(pipeline->profile, thread->name);
-	TT_TRY_ALLOC(name != TT_NONE);
-	pipeline->profile->threads.items[thread->entry].name = name;
-	return NULL;
+	TT_TRY_ALLOC(thread);
+	return tt_thread_update_entry(pipeline->profile, thread);
 }
 
 static struct tt_error *take(void *context, const struct tt_record *record)
@@ -182,23 +159,6 @@ struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now)
 	return NULL;
 }
 
-static bool set_map_path(struct tt_profile *profile, uint32_t module, const char *path)
-{
-	tt_string string = tt_profile_string(profile, path);
-	if (string != TT_NONE)
-		profile->modules.items[module].map_path = string;
-	return string != TT_NONE;
-}
-
-static bool reach_private_map(struct tt_profile *profile, uint32_t module,
-			      const struct tt_binary *binary)
-{
-	char path[64];
-	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d%s", binary->private_tmp,
-		       strrchr(binary->path, '/'));
-	return set_map_path(profile, module, path);
-}
-
 struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *progress,
 				  void *progress_context)
 {
@@ -207,25 +167,16 @@ struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *
 	TT_TRY(tt_values_warn(&pipeline->values, profile));
 	TT_AUTO_VECTOR(struct tt_elf *) images = {0};
 	TT_TRY_ALLOC(tt_vector_extend(&images, profile->modules.count));
-	tt_binaries_check(&pipeline->tasks.binaries);
+	TT_TRY(tt_binaries_finish(&pipeline->tasks.binaries));
 	for (size_t i = 0; i < tree->modules.count; i++) {
 		const struct tt_binary *binary = &pipeline->tasks.binaries.all.items[i];
 		uint32_t module = tree->modules.items[i];
 		if (module && images.items && !binary->hold.spoiled)
 			images.items[module] = binary->hold.elf;
-		if (module && binary->private_tmp >= 0)
-			TT_TRY_ALLOC(reach_private_map(profile, module, binary));
 	}
 	TT_TRY(tt_name_frames(profile, &(struct tt_naming){.images = images.items,
 							   .image_count = images.count,
 							   .progress = progress,
 							   .progress_context = progress_context}));
-	/* The file keeps the path that the process knew. */
-	for (size_t i = 0; i < tree->modules.count; i++) {
-		const struct tt_binary *binary = &pipeline->tasks.binaries.all.items[i];
-		uint32_t module = tree->modules.items[i];
-		if (module && binary->private_tmp >= 0)
-			TT_TRY_ALLOC(set_map_path(profile, module, binary->path));
-	}
 	return NULL;
 }
