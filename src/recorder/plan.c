@@ -5,6 +5,7 @@
 
 #include "event/event.h"
 #include "recorder/values.h"
+#include "source/pacing.h"
 #include "source/values/ibs.h"
 #include "unwind/machine.h"
 
@@ -12,12 +13,20 @@
 #define LOWEST_FREQUENCY 0.1
 /* The kernel's clock events never fire more often. */
 #define HIGHEST_CLOCK_FREQUENCY 100000
-#define CARRIER_FREQUENCY 1000
+/* With a fixed period, the rate depends on the program. These guesses, all for one second, size
+ * the rings and the stack copy. */
+#define KERNEL_EVENTS 1e6
+#define PROCESSOR_EVENTS 3e9
+#define MOST_SAMPLES 40000
+#define SAMPLES_IN_STRIDES 20000
 enum {
 	SMALLEST_STACK_COPY = 512,
 	LARGEST_STACK_COPY = 65024,
 	IBS_PERIOD_STEP = 16,
 };
+
+/* See pacing.h. They are prime, so that a loop seldom keeps step with one. */
+static const uint64_t strides[] = {1, 7, 61, 509};
 
 struct planner {
 	const struct tt_record_opts *opts;
@@ -122,31 +131,40 @@ static struct tt_error *pace_by_period(struct pace *pace, struct tt_sampled_even
 	if (tt_ibs_unit(&sampled->attr) != TT_IBS_NONE)
 		pace->period = (pace->period + IBS_PERIOD_STEP - 1) & -(uint64_t)IBS_PERIOD_STEP;
 	sampled->attr.sample_period = pace->period;
-	/* The true rate depends on the program. This one only sizes the rings. */
-	sampled->rate = 10 * DEFAULT_FREQUENCY;
+	double events =
+		tt_event_is_counted_by_kernel(&sampled->attr) ? KERNEL_EVENTS : PROCESSOR_EVENTS;
+	sampled->rate = fmin(fmax(events / (double)pace->period, DEFAULT_FREQUENCY), MOST_SAMPLES);
 	return NULL;
 }
 
 static struct tt_error *pace_by_frequency(const struct planner *planner, struct pace *pace,
-					  struct tt_sampled_event *sampled)
+					  size_t stride, struct tt_sampled_event *sampled)
 {
 	TT_TRY(limit_rate(planner, planner->highest_rate, &pace->frequency));
-	sampled->wanted = pace->frequency;
+	if (tt_event_is_counted_by_kernel(&sampled->attr)) {
+		sampled->wanted = pace->frequency;
+		sampled->rate = stride ? 0 : TT_MAX(pace->frequency, SAMPLES_IN_STRIDES);
+		sampled->rests = stride > 0;
+		sampled->attr.sample_period = strides[stride];
+		return NULL;
+	}
+	/* The kernel holds a processor's counter to a rate well, from its tick up. */
 	sampled->rate =
-		ceil(TT_MIN(TT_MAX(pace->frequency, CARRIER_FREQUENCY), planner->highest_rate));
+		round(TT_MIN(TT_MAX(pace->frequency, TT_CARRIER_RATE), planner->highest_rate));
+	sampled->wanted = pace->frequency < TT_CARRIER_RATE ? pace->frequency : 0;
 	sampled->attr.freq = 1;
 	sampled->attr.sample_freq = (uint64_t)sampled->rate;
-	sampled->attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_STREAM_ID;
+	sampled->attr.sample_type |= PERF_SAMPLE_PERIOD;
 	return NULL;
 }
 
 static struct tt_error *set_pace(const struct planner *planner, const struct tt_event *event,
-				 struct pace *pace, struct tt_sampled_event *sampled)
+				 struct pace *pace, size_t stride, struct tt_sampled_event *sampled)
 {
 	if (is_clock(event))
 		return pace_clock(planner, pace, sampled);
 	return pace->period ? pace_by_period(pace, sampled)
-			    : pace_by_frequency(planner, pace, sampled);
+			    : pace_by_frequency(planner, pace, stride, sampled);
 }
 
 /* Adds it to the request, with no pace yet. */
@@ -199,22 +217,32 @@ static struct tt_error *add_entry(const struct planner *planner, const struct tt
 	return NULL;
 }
 
+/* A breakpoint has only the first, since each would take one of very few debug registers. */
+static bool takes_strides(const struct tt_event *event)
+{
+	uint32_t type = event->parts.items->attr.type;
+	return type == PERF_TYPE_TRACEPOINT || (type == PERF_TYPE_SOFTWARE && !is_clock(event));
+}
+
 /* `event` is sampled, and the `followers` after it are read with its samples. */
 static struct tt_error *add_event(const struct planner *planner, const struct tt_event *event,
 				  size_t followers)
 {
 	struct tt_request *request = planner->request;
 	struct pace pace = asked_pace(planner->opts, &event->parts.items->attr);
-	tt_vector_each(part, &event->parts) {
+	bool has_strides = !pace.period && takes_strides(event);
+	size_t count = has_strides ? TT_COUNT(strides) : event->parts.count;
+	for (size_t i = 0; i < count; i++) {
+		const struct tt_event_part *part = &event->parts.items[has_strides ? 0 : i];
 		TT_TRY(add_part(planner, event, part, false));
 		struct tt_sampled_event *sampled =
 			&request->events.items[request->events.count - 1];
-		TT_TRY(set_pace(planner, event, &pace, sampled));
+		TT_TRY(set_pace(planner, event, &pace, has_strides ? i : 0, sampled));
 		if (followers)
 			sampled->attr.read_format |= PERF_FORMAT_ID;
 		tt_values_request(&sampled->attr, followers > 0, planner->opts->flags);
-		for (size_t i = 1; i <= followers; i++)
-			TT_TRY(add_follower(planner, &event[i], part));
+		for (size_t follower = 1; follower <= followers; follower++)
+			TT_TRY(add_follower(planner, &event[follower], part));
 	}
 	return add_entry(planner, event, pace);
 }
@@ -273,6 +301,10 @@ struct tt_error *tt_plan_request(const struct tt_record_opts *opts, struct tt_pr
 
 void tt_plan_confirm(const struct tt_request *request, struct tt_profile *profile)
 {
+	static const uint32_t kinds[] = {[TT_TARGET_COMMAND] = TT_TARGET_KIND_COMMAND,
+					 [TT_TARGET_PROCESSES] = TT_TARGET_KIND_PROCESSES,
+					 [TT_TARGET_SYSTEM] = TT_TARGET_KIND_SYSTEM};
+	profile->origin.target = kinds[request->target];
 	tt_vector_each(event, &request->events)
 		if (!event->follows)
 			profile->events.items[event->index].user_only = event->attr.exclude_kernel;

@@ -8,7 +8,7 @@ struct tt_governor {
 	double rate;		/* Samples wanted in a second. */
 	double period;		/* Events for each sample; never below 1. */
 	double events, seconds; /* The evidence so far. */
-	bool settled;		/* It has had whole evidence once. */
+	bool settled;		/* The period rests on evidence. */
 };
 
 /* For how many seconds it gathers evidence: as long as one sample should take, or a tick. */

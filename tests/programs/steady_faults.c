@@ -1,9 +1,10 @@
 /* Takes page faults in a child, in phases: steady_faults THREADS SECONDS:FAULTS_A_SECOND...
- * A rate of 0 is as fast as it can. */
+ * A rate of 0 is as fast as it can. It prints how many faults there were in all. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -58,7 +59,11 @@ int main(int argc, char **argv)
 	}
 	if (fork() != 0) {
 		int status;
-		return wait(&status) < 0 || status != 0;
+		struct rusage child, own;
+		if (wait3(&status, 0, &child) < 0 || getrusage(RUSAGE_SELF, &own))
+			return 1;
+		printf("%ld\n", child.ru_minflt + child.ru_majflt + own.ru_minflt + own.ru_majflt);
+		return status != 0;
 	}
 	pthread_t threads[MOST_THREADS];
 	for (long i = 1; i < count; i++)
