@@ -86,7 +86,7 @@ static bool take_code(struct tt_jitdump *dump, uint32_t type, struct tt_cursor b
 		code->old_start = tt_cursor_u64(&body);
 	code->start = tt_cursor_u64(&body);
 	code->size = tt_cursor_u64(&body);
-	code->index = tt_cursor_u64(&body);
+	tt_cursor_u64(&body); /* The compiler's number for it. */
 	if (type == LOAD) {
 		code->name = tt_cursor_string(&body);
 		code->lines = take_lines(dump, code);

@@ -26,7 +26,6 @@ struct tt_jitdump_lines {
 struct tt_jitdump_code {
 	uint64_t time;
 	uint64_t start, size;
-	uint64_t index; /* Its compiler's number for it, which a move keeps. */
 	/* Of a load: */
 	const char *name;
 	struct tt_jitdump_lines lines;

@@ -32,14 +32,22 @@ static bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-bool tt_mapping_is_anonymous(const struct tt_raw_mapping *mapping)
+static bool is_program_of(uint32_t tid, uint64_t inode)
+{
+	char path[32];
+	(void)snprintf(path, sizeof(path), "/proc/%u/exe", tid);
+	struct stat status;
+	return stat(path, &status) == 0 && status.st_ino == inode;
+}
+
+bool tt_mapping_is_anonymous(const struct tt_raw_mapping *mapping, uint32_t tid)
 {
 	const char *path = mapping->path;
 	if (mapping->build_id.length || strcmp(path, "[vdso]") == 0)
 		return false;
 	return path[0] != '/' || starts_with(path, "//anon") || starts_with(path, "/dev/zero") ||
 	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV") ||
-	       starts_with(path, "/memfd:");
+	       (starts_with(path, "/memfd:") && !is_program_of(tid, mapping->inode));
 }
 
 /* The mapping's path, without the kernel's remark on a file that has gone. */
@@ -61,7 +69,6 @@ bool tt_mapping_is_dump(const struct tt_raw_mapping *mapping)
 
 static uint32_t add(struct tt_binaries *binaries, struct tt_binary binary)
 {
-	binary.private_tmp = -1;
 	binary.path = tt_arena_text(&binaries->text, binary.path, strlen(binary.path));
 	if (binary.path && tt_vector_push(&binaries->all, binary))
 		return (uint32_t)binaries->all.count - 1;
@@ -263,7 +270,6 @@ uint32_t tt_binaries_add_anonymous(struct tt_binaries *binaries, const struct tt
 	struct tt_binary binary = {.kind = TT_BINARY_ANONYMOUS,
 				   .path = "[jit]",
 				   .jit = tt_jit_new(record->pid, record->tid),
-				   .private_tmp = -1,
 				   .sharers = 1,
 				   .inherited = inherited};
 	if (!binary.jit || !tt_vector_reserve(&binaries->all, binaries->all.count + 1)) {

@@ -19,7 +19,6 @@ struct tt_binary {
 	struct tt_build_id build_id;
 	/* For anonymous code. A forked process shares its parent's. */
 	struct tt_jit *jit;
-	int private_tmp; /* Always -1. */
 	uint32_t sharers;
 	uint32_t inherited;  /* The parent's, which the process has besides; or TT_NONE. */
 	struct tt_hold hold; /* Its `elf` is NULL when the file could not be had. */
@@ -48,7 +47,7 @@ struct tt_binaries {
 struct tt_binaries tt_binaries_new(void);
 void tt_binaries_free(struct tt_binaries *binaries);
 
-bool tt_mapping_is_anonymous(const struct tt_raw_mapping *mapping);
+bool tt_mapping_is_anonymous(const struct tt_raw_mapping *mapping, uint32_t tid);
 bool tt_mapping_is_dump(const struct tt_raw_mapping *mapping);
 /* These two return an index into `all`, or TT_NONE when memory runs out. */
 

@@ -282,7 +282,7 @@ static struct tt_error *apply_mapping(void *context, const struct tt_record *rec
 			tt_binaries_take_dump(&tasks->binaries, process->anonymous_binary, record));
 		return NULL;
 	}
-	if (tt_mapping_is_anonymous(raw)) {
+	if (tt_mapping_is_anonymous(raw, record->tid)) {
 		TT_TRY_ALLOC(own_anonymous(tasks, process, record));
 		mapping.binary = process->anonymous_binary;
 	} else {

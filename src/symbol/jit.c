@@ -13,7 +13,7 @@ struct translation {
 struct resolver {
 	struct tt_profile *profile;
 	struct tt_timeline *timeline;
-	TT_VECTOR(struct translation) translations; /* By node. */
+	struct translation *translations; /* By node. */
 	TT_VECTOR(uint32_t) path;
 	struct tt_map frames; /* By recorded frame and load. */
 	struct tt_sample_encoder encoder;
@@ -105,7 +105,7 @@ static bool holds_at(const struct translation *translation, uint64_t microsecond
 static uint32_t stack_at(struct resolver *resolver, uint32_t node, uint64_t microseconds)
 {
 	struct tt_profile *profile = resolver->profile;
-	struct translation *translations = resolver->translations.items;
+	struct translation *translations = resolver->translations;
 	for (; !holds_at(&translations[node], microseconds);
 	     node = profile->stacks.items[node].parent)
 		if (!tt_vector_push(&resolver->path, node))
@@ -128,11 +128,14 @@ static uint32_t stack_at(struct resolver *resolver, uint32_t node, uint64_t micr
 
 static bool start_translations(struct resolver *resolver)
 {
-	for (uint32_t node = 0; node < resolver->profile->stacks.count; node++) {
+	size_t count = resolver->profile->stacks.count;
+	resolver->translations = calloc(count, sizeof(*resolver->translations));
+	if (!resolver->translations)
+		return false;
+	for (uint32_t node = 0; node < count; node++) {
 		struct tt_era era = node < TT_ROOT_COUNT ? (struct tt_era){0, UINT64_MAX}
 							 : (struct tt_era){1, 0};
-		if (!tt_vector_push(&resolver->translations, (struct translation){era, node}))
-			return false;
+		resolver->translations[node] = (struct translation){era, node};
 	}
 	return true;
 }
@@ -153,7 +156,7 @@ static bool resolve_sample(struct resolver *resolver, struct tt_sample_decoder *
 static void free_resolver(struct resolver *resolver)
 {
 	tt_timeline_free(resolver->timeline);
-	tt_vector_free(&resolver->translations);
+	free(resolver->translations);
 	tt_vector_free(&resolver->path);
 	tt_map_free(&resolver->frames);
 	tt_vector_free(&resolver->encoder.entries);

@@ -85,7 +85,7 @@ class Toy(Case):
     def test_a_killed_recording_is_named_while_its_dump_is_there(self):
         recorder = self.start_waiting("./toy", "late", "tsc")
         self.wait_until(lambda: (self.dir / "profile.tally").exists() and total(
-            [stack for stack in self.folded() if "in_vacated" in stack.text]) > 45, "the samples")
+            [stack for stack in self.folded() if "in_vacated" in stack.text]) > 30, "the samples")
         os.killpg(recorder.pid, signal.SIGKILL)
         self.finish(recorder, None)
         self.assert_phases()

@@ -5,7 +5,7 @@ import resource
 import signal
 import subprocess
 
-from support import Case, ticktally_path
+from support import Case
 
 # In there, ./app is the program with the 3:1 split. Outside, it is another.
 CONFINED = ("unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-ec",
@@ -46,6 +46,16 @@ class Containers(Case):
         self.ticktally("record", "-q", "-p", self.start_crowd(), "-d", "1")
         self.assert_split()
 
+    def test_attached_to_a_program_that_runs_from_memory(self):
+        memory = os.memfd_create("app")
+        self.addCleanup(os.close, memory)
+        os.write(memory, (self.dir / "crowd").read_bytes())
+        process = self.start(f"/proc/self/fd/{memory}", "split", pass_fds=[memory],
+                             stdin=subprocess.PIPE)
+        self.assertEqual(process.stdout.readline(), "ready\n")
+        self.ticktally("record", "-q", "-p", process.pid, "-d", "0.5")
+        self.assert_share(self.folded(), ";split;(heavy|light)", 0.9)
+
     def test_system_wide(self):
         self.require_root()
         self.require_perf(privileged=True)
@@ -78,7 +88,8 @@ class Multitudes(Case):
     def test_more_binaries_than_open_files(self):
         """Those that are too large to copy would each take a descriptor."""
         self.program("spin.c", name="app")
-        self.execute("sh", "-c", "for i in $(seq 120); do cp app app$i; truncate -s 20M app$i; done")
+        self.execute("sh", "-c",
+                     "for i in $(seq 120); do cp app app$i; truncate -s 20M app$i; done")
         limit = 64 + 4 * os.cpu_count()
         self.record("sh", "-c", "for i in $(seq 120); do ./app$i 5; done",
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)))
