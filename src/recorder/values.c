@@ -26,7 +26,7 @@ void tt_values_request(struct perf_event_attr *attr, bool leads_group, uint32_t 
 {
 	enum tt_ibs ibs = tt_ibs_unit(attr);
 	if (is_fault(attr) || attr->type == PERF_TYPE_BREAKPOINT || ibs == TT_IBS_OP ||
-	    (flags & TT_RECORD_ADDRESSES && is_hardware(attr))) {
+	    flags & TT_RECORD_ADDRESSES) {
 		attr->sample_type |= PERF_SAMPLE_ADDR;
 		attr->mmap_data = 1;
 	}
@@ -187,12 +187,15 @@ static const char *name_code(void *context, uint64_t address)
 	return collection->place.text;
 }
 
-static void give_address(const struct tt_values *values, const struct tt_record *record,
+static void give_address(struct tt_values *values, const struct tt_record *record,
 			 const struct tt_value_sink *sink)
 {
 	const struct tt_raw_sample *sample = &record->sample;
 	/* From any other event, zero means that there is none. */
-	if (!sample->address && !is_fault(sample->attr))
+	bool known = sample->address || is_fault(sample->attr);
+	values->sought_address = true;
+	values->found_address |= known;
+	if (!known)
 		return;
 	tt_give_number(sink, "address", TT_VALUE_HEX, sample->address);
 	tt_give_text(sink, "mapping",
@@ -235,6 +238,10 @@ struct tt_error *tt_values_attach(struct tt_values *values, const struct tt_valu
 
 struct tt_error *tt_values_warn(const struct tt_values *values, struct tt_profile *profile)
 {
+	if (values->sought_address && !values->found_address)
+		TT_TRY_ALLOC(tt_profile_warn(
+			profile,
+			"no sample has a data address; sample page-faults, or a precise hardware event about memory"));
 	TT_TRY_ALLOC(
 		!values->left_out ||
 		tt_profile_warn(profile,

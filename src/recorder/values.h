@@ -25,6 +25,7 @@ struct tt_event_values {
 /* All zeros expects no values. */
 struct tt_values {
 	bool expected, states, addresses;
+	bool sought_address, found_address;
 	TT_VECTOR(struct tt_event_values) events; /* As in the profile. */
 	struct tt_memories memories;
 	struct tt_increases increases;
@@ -51,5 +52,5 @@ struct tt_valued_sample {
 };
 
 struct tt_error *tt_values_attach(struct tt_values *values, const struct tt_valued_sample *sample);
-/* Adds a warning if values were left out. */
+/* Adds a warning for values that were asked for and are missing. */
 struct tt_error *tt_values_warn(const struct tt_values *values, struct tt_profile *profile);

@@ -59,11 +59,16 @@ static bool inherit(struct tt_memories *memories, const struct tt_record *fork)
 	const struct tt_memory *parent = find(memories, fork->parent.pid);
 	if (!child || !parent)
 		return child;
+	struct tt_space space = {0};
+	tt_vector_each(mapping, &parent->space.mappings)
+		if (!tt_vector_push(&space.mappings, *mapping)) {
+			tt_vector_free(&space.mappings);
+			return false;
+		}
 	*child = *parent;
 	child->pid = fork->pid;
-	child->space = (struct tt_space){0};
-	return tt_vector_append(&child->space.mappings, parent->space.mappings.items,
-				parent->space.mappings.count);
+	child->space = space;
+	return true;
 }
 
 /* The kernel calls the heap anonymous until it grows for the second time. */
