@@ -63,6 +63,14 @@ class Info(Case):
         super().setUp()
         self.write("profile.tally", recording())
 
+    def test_rate_changes_are_listed_but_for_unknown_kinds_and_events(self):
+        changes = table(18, 0, [20] * 5, [0, 0, 0, 0, 7], [0, 1, 2, 9, 0], [300, 0, 0, 0, 1])
+        self.write("profile.tally", recording(end=changes + chunks()["end"]))
+        self.assertEqual(self.info()["rate_changes"], [
+            {"time": 10, "event": "cpu-clock", "kind": "period", "period": 300},
+            {"time": 20, "event": "cpu-clock", "kind": "throttled", "period": None},
+            {"time": 30, "event": "cpu-clock", "kind": "unthrottled", "period": None}])
+
     def test_json_gives_what_the_file_holds(self):
         info = self.info()
         expected = {
@@ -73,6 +81,7 @@ class Info(Case):
             "modules": [{"path": "/opt/app", "build_id": "ab01"}],
             "events": [{"name": "cpu-clock", "unit": "ns", "samples": 5, "weight": 2030,
                         "frequency": 999.5, "period": 1000, "user_only": False,
+                        "achieved_frequency": 1e6, "count": None,
                         "kernel_samples": 1, "kernel_weight": 10}],
         }
         self.assertEqual({key: info[key] for key in expected}, expected)

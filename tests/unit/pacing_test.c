@@ -206,6 +206,22 @@ TEST(short_tasks_keep_the_stride_short)
 	close_world(&world);
 }
 
+TEST(throttling_is_noted_with_its_times)
+{
+	struct world world;
+	open_world(&world, 10);
+	world.profile->origin.clock_start = world.now - 5;
+	deliver(&world, (struct tt_record){.kind = TT_RECORD_THROTTLE});
+	world.now += 4;
+	deliver(&world, (struct tt_record){.kind = TT_RECORD_UNTHROTTLE});
+	const struct tt_rate_change noted[] = {{.time = 5, .kind = TT_RATE_THROTTLED},
+					       {.time = 9, .kind = TT_RATE_UNTHROTTLED}};
+	assert_int_equal(world.profile->rate_changes.count, 2);
+	assert_memory_equal(world.profile->rate_changes.items, noted, sizeof(noted));
+	assert_int_equal(world.profile->outcome.throttled, 1);
+	close_world(&world);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -215,6 +231,7 @@ int main(void)
 		cmocka_unit_test(a_steady_program_gets_its_rate_and_its_count),
 		cmocka_unit_test(the_rate_returns_after_a_hundredfold_change),
 		cmocka_unit_test(an_event_that_has_become_rare_is_sampled_every_time),
+		cmocka_unit_test(throttling_is_noted_with_its_times),
 		cmocka_unit_test(short_tasks_keep_the_stride_short),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
