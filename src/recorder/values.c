@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <ticktally/record.h>
 
+#include "event/event.h"
 #include "profile/place.h"
 #include "source/values/hardware.h"
 
@@ -15,13 +16,6 @@ static bool is_fault(const struct perf_event_attr *attr)
 						    attr->config == PERF_COUNT_SW_ALIGNMENT_FAULTS);
 }
 
-/* Whether the processor takes its samples; the kernel's own events have no hardware records. */
-static bool is_hardware(const struct perf_event_attr *attr)
-{
-	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
-	       attr->type != PERF_TYPE_BREAKPOINT;
-}
-
 void tt_values_request(struct perf_event_attr *attr, bool leads_group, uint32_t flags)
 {
 	enum tt_ibs ibs = tt_ibs_unit(attr);
@@ -30,7 +24,7 @@ void tt_values_request(struct perf_event_attr *attr, bool leads_group, uint32_t 
 		attr->sample_type |= PERF_SAMPLE_ADDR;
 		attr->mmap_data = 1;
 	}
-	if (flags & TT_RECORD_ADDRESSES && is_hardware(attr))
+	if (flags & TT_RECORD_ADDRESSES && !tt_event_is_counted_by_kernel(attr))
 		attr->sample_type |= PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
 	if (attr->type == PERF_TYPE_TRACEPOINT || ibs != TT_IBS_NONE)
 		attr->sample_type |= PERF_SAMPLE_RAW;
