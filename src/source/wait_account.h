@@ -22,9 +22,10 @@ enum tt_gaps {
 struct tt_wait_terms {
 	struct tt_sink next;
 	uint32_t event;
-	uint64_t period;	/* Of the clock that samples running threads. */
-	uint64_t look_gap;	/* The usual time from one look at a thread to the next. */
-	uint64_t longest_piece; /* Of a long wait, in one sample. */
+	uint64_t period;   /* Of the clock that samples running threads. */
+	uint64_t look_gap; /* The usual time from one look at a thread to the next. */
+	/* Of a long wait, in one sample. No less than TT_LONG_WAIT. */
+	uint64_t shortest_piece, longest_piece;
 	enum tt_gaps gaps;
 };
 

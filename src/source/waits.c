@@ -287,6 +287,7 @@ static void renew_terms(struct waits *waits, uint64_t time)
 	terms->longest_piece =
 		TT_MIN(TT_MAX(waits->waiters.count * PIECE_PER_THREAD, SMALLEST_PIECE_LIMIT),
 		       LARGEST_PIECE_LIMIT);
+	terms->shortest_piece = TT_MAX(TT_LONG_WAIT, terms->longest_piece - SMALLEST_PIECE_LIMIT);
 }
 
 static struct tt_error *sweep(struct waits *waits, uint64_t time)

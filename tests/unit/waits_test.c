@@ -52,6 +52,7 @@ static void set_up(struct scene *scene)
 	*scene = (struct scene){.terms = {.next = {count, &scene->tally},
 					  .period = PERIOD,
 					  .look_gap = PERIOD,
+					  .shortest_piece = TT_LONG_WAIT,
 					  .longest_piece = 200 * TT_MILLISECOND,
 					  .gaps = TT_GAPS_IN_KERNEL},
 				.seed = 1};
