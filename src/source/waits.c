@@ -81,11 +81,13 @@ static void start(struct waiter *waiter, const struct tt_record *record)
 /* NULL when memory runs out. */
 static struct waiter *waiter_of(struct waits *waits, const struct tt_record *record)
 {
-	struct waiter *waiter = find(waits, record->tid);
-	size_t index = waits->waiters.count;
-	if (!waiter && tt_vector_extend(&waits->waiters, index + 1) &&
-	    tt_map_put(&waits->by_tid, record->tid, (uint32_t)index))
-		start(waiter = &waits->waiters.items[index], record);
+	uint32_t fresh = (uint32_t)waits->waiters.count;
+	uint32_t index = tt_map_intern(&waits->by_tid, record->tid, fresh);
+	if (index == TT_NONE || !tt_vector_extend(&waits->waiters, (size_t)index + 1))
+		return NULL;
+	struct waiter *waiter = &waits->waiters.items[index];
+	if (index == fresh)
+		start(waiter, record);
 	return waiter;
 }
 
