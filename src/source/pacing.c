@@ -14,6 +14,9 @@
  * than the rate below. */
 #define STRIDES_IN_A_LIFE 32
 #define HURRIED_RATE 4000
+/* Room for the shortest stride above 1, which an event keeps through a lull this long. */
+#define SHORT_STRIDE_ROOM 10
+#define LULL (250 * TT_MILLISECOND)
 
 struct sighting {
 	uint64_t time;
@@ -25,6 +28,7 @@ struct pacer {
 	struct tt_sampled_event *first, *end; /* Its part of the request; NULL if not governed. */
 	struct tt_governor kept, carrier;
 	uint64_t stride; /* 0 when the kernel chooses. */
+	uint64_t frequent_until;
 	uint64_t told_period;
 	uint64_t pending; /* Events that no sample stands for yet. */
 	double progress;  /* Toward the next sample to keep, which is due at 1. */
@@ -56,18 +60,28 @@ static double longest_stride(const struct pacing *pacing, const struct pacer *pa
 	return TT_MIN(carrier->period, TT_MAX(for_life, for_cost));
 }
 
-static void choose_stride(const struct pacing *pacing, struct pacer *pacer)
+/* The longest of the event's strides that fits in `room`. */
+static uint64_t stride_within(const struct pacer *pacer, double room)
 {
-	double longest = longest_stride(pacing, pacer);
 	uint64_t chosen = 1;
 	for (const struct tt_sampled_event *event = pacer->first; event < pacer->end; event++) {
 		uint64_t stride = event->attr.sample_period;
-		/* To sample every event floods the rings, so only a rare event is worth it. */
-		double room = chosen == 1 ? pacer->carrier.period : longest;
 		if (!event->follows &&
 		    (double)stride * (stride > pacer->stride ? SPARE : 1) <= room)
 			chosen = stride;
 	}
+	return chosen;
+}
+
+/* To sample every event floods the rings at the next burst, so it must have been rare a while. */
+static void choose_stride(const struct pacing *pacing, struct pacer *pacer)
+{
+	if (stride_within(pacer, pacer->carrier.period) > 1)
+		pacer->frequent_until = pacer->observed_until + LULL;
+	double room = longest_stride(pacing, pacer);
+	if (pacer->observed_until < pacer->frequent_until)
+		room = TT_MAX(room, SHORT_STRIDE_ROOM);
+	uint64_t chosen = stride_within(pacer, room);
 	pacer->stride = chosen;
 	for (struct tt_sampled_event *event = pacer->first; event < pacer->end; event++)
 		event->rests = !event->follows && event->attr.sample_period != chosen;

@@ -189,6 +189,8 @@ TEST(an_event_that_has_become_rare_is_sampled_every_time)
 	open_world(&world, 100);
 	run_for(&world, 1, 1e6, 1);
 	run_for(&world, 0.2, 0, 1);
+	assert_true(world.request.events.items[0].rests); /* A lull is not enough. */
+	run_for(&world, 0.2, 0, 1);
 	assert_near(run_for(&world, 2, 10, 1), 10, 0.06);
 	close_world(&world);
 }
