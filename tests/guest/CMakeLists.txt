@@ -1,5 +1,5 @@
 # What each guest runs: NAME_test is unit/NAME_test.c, and any other NAME is guest/test_NAME.py.
-set(arm64_tests base_test counters_test pmu_test stat stacks)
+set(arm64_tests base_test counters_test pmu_test stat stacks rates)
 set(ppc64le_tests harness base_test scenarios_test overflow_test overflow_manners_test
   ebb_entry_test ebb_counting_test ebb_sharing_test)
 
