@@ -191,7 +191,7 @@ struct tt_error *tt_live_open(struct tt_request *request, struct tt_source **out
 				     .doorbell_count = count,
 				     .cpu_count = (uint32_t)count,
 				     .stack_copy = live->sizes.stack_copy};
-	TT_TRY_ALLOC(tt_vector_extend(&source->fds, 2 * count));
+	TT_TRY_ALLOC(tt_vector_extend(&source->fds, 2 * count) && source->fds.items);
 	for (size_t i = 0; i < count; i++) {
 		const struct tt_lane *lane = &live->lanes.all.items[i];
 		source->fds.items[i] = (struct pollfd){.fd = lane->fd, .events = POLLIN};
