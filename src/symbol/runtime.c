@@ -1,6 +1,7 @@
 #include "symbol/runtime.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "object/perf_map.h"
 
@@ -24,7 +25,10 @@ struct tt_error *tt_sweep_perf_map(struct tt_module_names *names, const char *pa
 struct tt_error *tt_sweep_jit(struct tt_module_names *names, const char *path,
 			      const struct tt_module *module)
 {
-	if (*path && (access(path, F_OK) == 0 || errno != ENOENT))
+	struct stat status = {0};
+	bool exists = *path && (lstat(path, &status) == 0 || errno != ENOENT);
+	/* Beside a dump, a map that another user's process with this pid left is no loss. */
+	if (exists && (!module->listed || status.st_uid == module->owner))
 		return tt_sweep_perf_map(names, path, module->owner);
 	if (module->listed)
 		return NULL;

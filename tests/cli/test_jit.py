@@ -66,6 +66,17 @@ class Toy(Case):
         os.unlink(done.stdout.strip())
         self.assert_phases(mapped="delta")
 
+    def test_another_users_leftover_map_draws_no_warning(self):
+        self.require_root()
+        recorder = self.start_waiting("./toy", "early")
+        dump, = self.dir.glob("jit-*.dump")
+        leftover = f"/tmp/perf-{dump.stem.removeprefix('jit-')}.map"
+        if not os.path.lexists(leftover):
+            os.mknod(leftover)
+            self.addCleanup(os.unlink, leftover)
+        self.finish(recorder)
+        self.assertEqual(self.jit_warnings(), "")
+
     def test_containers_whose_files_go_with_them(self):
         confined = ("unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-ec",
                     'mount -t tmpfs none /tmp; cp toy /tmp; cd /tmp; exec "$@"', "sh")
