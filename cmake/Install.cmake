@@ -6,7 +6,7 @@ install(DIRECTORY include/ticktally TYPE INCLUDE)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ticktally)
 install(EXPORT ticktally NAMESPACE ticktally:: FILE ticktally-config.cmake
   DESTINATION ${package_dir})
-write_basic_package_version_file(ticktally-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(ticktally-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/ticktally-config-version.cmake DESTINATION ${package_dir})
 
 # Paths are relative to the .pc file, so that any --prefix works and the tree can be moved.
