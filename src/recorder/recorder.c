@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "source/waits.h"
 
 /* With the settling time, this bounds what a killed recorder loses. */
 #define WRITE_INTERVAL (400 * TT_MILLISECOND)
@@ -136,6 +137,17 @@ static struct tt_error *note_command_end(struct tt_recorder *recorder)
 	return warn_of_survivors(recorder);
 }
 
+static struct tt_error *warn_of_hidden_waits(struct tt_recorder *recorder)
+{
+	uint32_t pid = tt_waits_hidden_process(&recorder->stages[TT_STAGE_WAITS]);
+	if (pid)
+		TT_TRY_ALLOC(tt_profile_warn(
+			recorder->profile,
+			"the waits of process %u, and of any like it, are under [no stack], as it may not be traced: it is non-dumpable, or Yama or another security module protects it; record with CAP_SYS_PTRACE, as root has",
+			pid));
+	return NULL;
+}
+
 static void close_source(struct tt_recorder *recorder)
 {
 	struct tt_source *source = TT_TAKE(recorder->source);
@@ -145,6 +157,7 @@ static void close_source(struct tt_recorder *recorder)
 
 static struct tt_error *finish(struct tt_recorder *recorder)
 {
+	TT_TRY(tt_waits_look_last(&recorder->stages[TT_STAGE_WAITS]));
 	uint64_t end = tt_now();
 	TT_TRY(recorder->source->ops->stop(recorder->source, &recorder->sink));
 	for (const struct tt_stage *stage = recorder->stages;
@@ -153,6 +166,7 @@ static struct tt_error *finish(struct tt_recorder *recorder)
 			TT_TRY(stage->finish(stage->sink.context, end));
 	if (recorder->request.target == TT_TARGET_COMMAND)
 		TT_TRY(note_command_end(recorder));
+	TT_TRY(warn_of_hidden_waits(recorder));
 	TT_TRY(tt_labeller_warn(&recorder->labeller, recorder->profile));
 	/* The samples are safe before naming starts, which can take a while. */
 	TT_TRY(gather(recorder, UINT64_MAX));

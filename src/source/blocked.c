@@ -104,6 +104,13 @@ enum tt_look tt_blocked_look(struct tt_blocked *blocked, uint32_t tid, size_t re
 	return look;
 }
 
+bool tt_blocked_has_memory(uint32_t tid)
+{
+	char sizes[160];
+	return tt_file_text(sizes, sizeof(sizes), "/proc/%u/task/%u/statm", tid, tid) &&
+	       *sizes != '0';
+}
+
 void tt_blocked_describe(const struct tt_blocked *blocked, struct tt_raw_sample *sample)
 {
 	sample->ip = blocked->pc;

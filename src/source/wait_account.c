@@ -248,7 +248,8 @@ static bool piece_is_due(const struct tt_wait_account *account, const struct tt_
 			 uint64_t time)
 {
 	uint64_t piece = TT_MIN((time - account->began) / AGE_DIVISOR, terms->longest_piece);
-	piece = account->sight < TT_SEEN ? PATIENCE : TT_MAX(piece, terms->shortest_piece);
+	piece = account->sight < TT_SEEN ? PATIENCE + terms->backlog
+					 : TT_MAX(piece, terms->shortest_piece);
 	return time - account->counted_until >= piece;
 }
 

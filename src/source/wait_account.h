@@ -24,6 +24,7 @@ struct tt_wait_terms {
 	uint32_t event;
 	uint64_t period;   /* Of the clock that samples running threads. */
 	uint64_t look_gap; /* The usual time from one look at a thread to the next. */
+	uint64_t backlog;  /* How long a thread may have to stand in line for a look. */
 	/* Of a long wait, in one sample. No less than TT_LONG_WAIT. */
 	uint64_t shortest_piece, longest_piece;
 	enum tt_gaps gaps;

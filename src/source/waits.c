@@ -13,6 +13,10 @@
 enum {
 	REST_FACTOR = 3
 };
+/* A long wait is held back for this long for each thread in line, until its look has come. */
+#define TURN_PER_THREAD (2 * TT_MILLISECOND)
+/* The most by which the last round may put off the end of a recording. */
+#define LAST_ROUND (250 * TT_MILLISECOND)
 /* A wait this brief may be over before we hear of it, so its thread is watched for a while. */
 #define BRIEF_WAIT (8 * TT_MILLISECOND)
 #define WATCH_TIME (100 * TT_MILLISECOND)
@@ -55,6 +59,7 @@ struct waits {
 	size_t reach;
 	uint64_t round_at, sweep_at;
 	uint64_t switched_at, lost_at;
+	uint32_t hidden_pid; /* The first process that refused a look. */
 };
 
 static struct waiter *find(const struct waits *waits, uint32_t tid)
@@ -183,6 +188,8 @@ static struct tt_error *look_at(struct waits *waits, struct waiter *waiter)
 	const struct tt_blocked *scratch = &waits->scratch;
 	enum tt_look look = tt_blocked_glance(&waits->scratch, account->tid, waits->reach);
 	waiter->gone = look == TT_LOOK_GONE;
+	if (look == TT_LOOK_REFUSED && !waits->hidden_pid && tt_blocked_has_memory(account->tid))
+		waits->hidden_pid = account->pid;
 	if (look == TT_LOOK_REFUSED || look == TT_LOOK_GONE) {
 		account->sight = TT_HIDDEN;
 		waiter->watch_until = 0;
@@ -269,6 +276,7 @@ static struct tt_error *update(struct waits *waits, struct waiter *waiter, uint6
 	/* Had its exit been told, it would have come by now. */
 	if (waiter->gone && waiter->heard_at + SILENCE < time)
 		return end(waits, waiter, account->counted_until);
+	tt_wait_account_confirm(account, time);
 	if (account->activity == TT_BLOCKED)
 		return tt_wait_account_update(account, &waits->terms, time);
 	if (waiter->heard_at + SILENCE < time)
@@ -286,6 +294,7 @@ static void renew_terms(struct waits *waits, uint64_t time)
 	terms->gaps = clock->attr.exclude_kernel ? TT_GAPS_IN_KERNEL : TT_GAPS_LIKE_SAMPLES;
 	if (clock->attr.exclude_user || (waits->lost_at && time < waits->lost_at + AFTERMATH))
 		terms->gaps = TT_GAPS_UNKNOWN;
+	terms->backlog = waits->watched.count * TURN_PER_THREAD;
 	terms->longest_piece =
 		TT_MIN(TT_MAX(waits->waiters.count * PIECE_PER_THREAD, SMALLEST_PIECE_LIMIT),
 		       LARGEST_PIECE_LIMIT);
@@ -324,6 +333,28 @@ static struct tt_error *attend(void *context, struct tt_moment *visit)
 		wake_at = TT_MIN(wake_at, visit->now + BRIEF_WAIT / 2);
 	visit->wake_at = TT_MIN(visit->wake_at, wake_at);
 	return NULL;
+}
+
+struct tt_error *tt_waits_look_last(const struct tt_stage *stage)
+{
+	struct waits *waits = stage->sink.context;
+	if (!waits)
+		return NULL;
+	uint64_t now = tt_now();
+	tt_vector_each(waiter, &waits->waiters) {
+		const struct tt_wait_account *account = &waiter->account;
+		if (!waiter->exited && account->activity == TT_BLOCKED &&
+		    account->sight == TT_UNSEEN && account->began + TT_LONG_WAIT <= now &&
+		    tt_now() < now + LAST_ROUND)
+			TT_TRY(look_at(waits, waiter));
+	}
+	return NULL;
+}
+
+uint32_t tt_waits_hidden_process(const struct tt_stage *stage)
+{
+	const struct waits *waits = stage->sink.context;
+	return waits ? waits->hidden_pid : 0;
 }
 
 static struct tt_error *finish(void *context, uint64_t now)

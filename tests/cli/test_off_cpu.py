@@ -1,5 +1,7 @@
 """`record --off-cpu` gives waiting its stacks and its true share of wall time."""
 
+import os
+
 from support import Case
 from support.folded import total
 from support.stacks import MAIN, only_x86_64
@@ -70,6 +72,18 @@ class OffCpu(Case):
         self.assertGreaterEqual(total(stacks), truth["nanoseconds"])
         self.assert_share(stacks, r";\[cut\]", 0.5)
         self.assertGreater(self.info()["stacks"]["cut"]["no_copy"], 0)
+        self.assertIn("non-dumpable", " ".join(self.info()["warnings"]))
+
+    def test_processes_that_exit_are_not_called_hidden(self):
+        self.record("sh", "-c", "for i in $(seq 100); do sleep 0.001; done", flags=OFF_CPU)
+        self.assertNotIn("non-dumpable", " ".join(self.info()["warnings"]))
+
+    def test_every_thread_of_a_crowd_gets_its_look(self):
+        self.require_perf()
+        process = self.start(self.waiter(), "crowd", "60000", "2000")
+        self.wait_until(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 2000, "its threads")
+        self.ticktally("record", *OFF_CPU, "-d", "0.1", "-p", str(process.pid))
+        self.assert_share(self.folded(), f";idle;{SLEEP}", 0.9)
 
     def test_a_wait_that_spans_the_attach_counts_and_can_be_filtered(self):
         self.require_perf()
