@@ -28,6 +28,9 @@ void tt_values_request(struct perf_event_attr *attr, bool leads_group, uint32_t 
 		attr->sample_type |= PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
 	if (attr->type == PERF_TYPE_TRACEPOINT || ibs != TT_IBS_NONE)
 		attr->sample_type |= PERF_SAMPLE_RAW;
+	/* Some count an amount at each hit. Without this, each unit of it would be a sample. */
+	if (attr->type == PERF_TYPE_TRACEPOINT && !attr->freq && attr->sample_period == 1)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	/* Asked of any event, so that one with no branch records is refused. */
 	if (flags & TT_RECORD_BRANCHES) {
 		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;

@@ -124,3 +124,9 @@ class Tracepoints(ValuesCase):
     def test_strings_of_any_length(self):
         self.trace("sched:sched_process_exec", "env", self.touches, "calls")
         self.assertEqual(self.rows("filename")[str(self.touches)], 1)
+
+    def test_a_tracepoint_that_counts_an_amount_is_sampled_once_for_each_hit(self):
+        self.trace("sched:sched_stat_runtime", self.touches, "calls")
+        event = self.info()["events"][0]
+        self.assertEqual(event["weight"], event["count"])
+        self.assertEqual(self.json("report", "--sum", "runtime")["weight"], event["count"])
