@@ -126,7 +126,7 @@ class Tracepoints(ValuesCase):
         self.assertEqual(self.rows("filename")[str(self.touches)], 1)
 
     def test_a_tracepoint_that_counts_an_amount_is_sampled_once_for_each_hit(self):
-        self.trace("sched:sched_stat_runtime", self.touches, "calls")
+        self.trace("sched:sched_stat_runtime", "sleep", "0.01")
         event = self.info()["events"][0]
         self.assertEqual(event["weight"], event["count"])
         self.assertEqual(self.json("report", "--sum", "runtime")["weight"], event["count"])
