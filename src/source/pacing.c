@@ -17,6 +17,8 @@
 /* Room for the shortest stride above 1, which an event keeps through a lull this long. */
 #define SHORT_STRIDE_ROOM 10
 #define LULL (250 * TT_MILLISECOND)
+/* The most of a period by which one sample's weight makes up for the debt. */
+#define INSTALMENT 0.25
 
 struct sighting {
 	uint64_t time;
@@ -30,8 +32,8 @@ struct pacer {
 	uint64_t stride; /* 0 when the kernel chooses. */
 	uint64_t frequent_until;
 	uint64_t told_period;
-	uint64_t pending; /* Events that no sample stands for yet. */
-	double progress;  /* Toward the next sample to keep, which is due at 1. */
+	double debt;	 /* Events by which chance has left the weights short; as often negative. */
+	double progress; /* Toward the next sample to keep, which is due at 1. */
 	/* A rate is for each busy CPU, or else by the wall clock. */
 	uint64_t observed_until;
 	double surplus; /* Of busy time over wall time, not yet observed. */
@@ -101,6 +103,37 @@ static struct tt_error *tell_period(const struct pacing *pacing, struct pacer *p
 						     .period = pacer->told_period});
 }
 
+/* Progress outlasts a change of period, so that an event's chance of being kept stays one in the
+ * period of its own time. The first periods are only guesses, and there the events are carried over
+ * instead. */
+static void govern(struct pacer *pacer, double events, double seconds)
+{
+	struct tt_governor former = pacer->kept;
+	pacer->kept = tt_governor_step(former, events, seconds);
+	if (former.settled)
+		pacer->debt += (pacer->progress - 0.5) * (former.period - pacer->kept.period);
+	else
+		pacer->progress *= former.period / pacer->kept.period;
+}
+
+/* What a sample of the carrier weighs, or 0 if it is not kept. To weigh it by the events since the
+ * last one would give the end of each burst to the code that runs next. */
+static uint64_t weigh(struct pacer *pacer, uint64_t events)
+{
+	double period = pacer->kept.period;
+	if ((double)events >= period)
+		return events;
+	pacer->progress += (double)events / period;
+	if (pacer->progress < 1)
+		return 0;
+	double due = floor(pacer->progress) * period;
+	pacer->progress -= floor(pacer->progress);
+	double most = INSTALMENT * period;
+	double weight = round(due + TT_MAX(-most, fmin(pacer->debt, most)));
+	pacer->debt -= weight - due;
+	return (uint64_t)weight;
+}
+
 /* There were `events` more by `time`, which kept a CPU busy for `busy`. */
 static struct tt_error *observe(const struct pacing *pacing, struct pacer *pacer, uint64_t time,
 				uint64_t events, uint64_t busy)
@@ -112,11 +145,7 @@ static struct tt_error *observe(const struct pacing *pacing, struct pacer *pacer
 	pacer->surplus = TT_MAX(pacer->surplus - wall, -in_seconds(BUSY_GAP)) + in_seconds(busy);
 	double seconds = wall + TT_MAX(pacer->surplus, 0);
 	pacer->surplus = TT_MIN(pacer->surplus, 0);
-	double former = pacer->kept.period;
-	pacer->kept = tt_governor_step(pacer->kept, (double)events, seconds);
-	/* Progress that was made with a period far too short was too fast. */
-	if (pacer->kept.period > 2 * former)
-		pacer->progress *= former / pacer->kept.period;
+	govern(pacer, (double)events, seconds);
 	pacer->carrier = tt_governor_step(pacer->carrier, (double)events, seconds);
 	pacer->since_exit += (double)events;
 	if (pacer->stride)
@@ -134,14 +163,11 @@ static struct tt_error *take_sample(const struct pacing *pacing, struct pacer *p
 	uint64_t busy = last->tid == record->tid && gap <= BUSY_GAP ? gap : 0;
 	*last = (struct sighting){record->time, record->tid};
 	TT_TRY(observe(pacing, pacer, record->time, sample->period, busy));
-	pacer->pending += sample->period;
-	pacer->progress += (double)sample->period / pacer->kept.period;
-	if (pacer->progress < 1)
+	uint64_t weight = weigh(pacer, sample->period);
+	if (!weight)
 		return NULL;
-	pacer->progress -= floor(pacer->progress);
 	struct tt_record kept = *record;
-	kept.sample.period = pacer->pending;
-	pacer->pending = 0;
+	kept.sample.period = weight;
 	return pacing->next.take(pacing->next.context, &kept);
 }
 

@@ -22,7 +22,7 @@ class Rates(Case):
                    if change["kind"] == "period" and change["event"] == event["name"]]
         # A sample of the shortest stride may be lost on a busy machine.
         least = 0.98 * event["count"] - max(periods) - 7 * self.summary["lost"]
-        self.assertTrue(least <= event["weight"] <= event["count"], event)
+        self.assertTrue(least <= event["weight"] <= event["count"] + max(periods), event)
 
     def test_a_child_is_sampled_at_a_low_rate_with_true_weights(self):
         event, = self.events(self.faults("2:10000"), "-e", "page-faults", "-F", "10")
@@ -45,7 +45,7 @@ class Rates(Case):
 
     def test_short_processes_are_seen(self):
         event, = self.events(SHORT_PROCESSES, "-e", "page-faults")
-        self.assertTrue(0.7 * event["count"] < event["weight"] <= event["count"], event)
+        self.assertTrue(0.7 * event["count"] < event["weight"] < 1.1 * event["count"], event)
 
     def test_a_period_that_short_processes_never_reach_is_warned_of(self):
         self.events(SHORT_PROCESSES, "-e", "page-faults", "-c", "1000")

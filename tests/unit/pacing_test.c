@@ -148,7 +148,7 @@ static double run_for(struct world *world, double seconds, double event_rate, ui
 static void assert_weights_add_up(const struct world *world)
 {
 	assert_in_range(world->weight, world->events - world->events / 50 - world->heaviest,
-			world->events);
+			world->events + world->heaviest);
 }
 
 TEST(a_steady_program_gets_its_rate_and_its_count)
@@ -180,6 +180,26 @@ TEST(the_rate_returns_after_a_hundredfold_change)
 	}
 	assert_weights_add_up(&world);
 	assert_in_range(world.profile->rate_changes.count, 5, 60);
+	close_world(&world);
+}
+
+TEST(bursts_of_a_few_periods_get_their_true_shares)
+{
+	struct world world;
+	open_world(&world, 100);
+	uint64_t seed = 5;
+	double events[2] = {0}, weight[2] = {0};
+	for (int burst = 0; burst < 4000; burst++) {
+		bool slow = burst % 2;
+		struct world before = world;
+		run_for(&world, random_between(&seed, 0.02, 0.04) * (slow ? 3 : 1),
+			slow ? 10000 : 90000, 1);
+		events[slow] += (double)(world.events - before.events);
+		weight[slow] += (double)(world.weight - before.weight);
+	}
+	assert_near(weight[0], events[0], 0.03);
+	assert_near(weight[1], events[1], 0.05);
+	assert_weights_add_up(&world);
 	close_world(&world);
 }
 
@@ -232,6 +252,7 @@ int main(void)
 		cmocka_unit_test(it_follows_a_hundredfold_change_within_six_windows),
 		cmocka_unit_test(a_steady_program_gets_its_rate_and_its_count),
 		cmocka_unit_test(the_rate_returns_after_a_hundredfold_change),
+		cmocka_unit_test(bursts_of_a_few_periods_get_their_true_shares),
 		cmocka_unit_test(an_event_that_has_become_rare_is_sampled_every_time),
 		cmocka_unit_test(throttling_is_noted_with_its_times),
 		cmocka_unit_test(short_tasks_keep_the_stride_short),
