@@ -213,7 +213,7 @@ enum {
 	ARM64_PLT_PUSH = 16
 };
 
-static bool omits_plt_push(const struct tt_row *row)
+static bool omits_plt_push(const struct tt_unwind_row *row)
 {
 	const struct tt_place *link = &row->registers[row->return_column];
 	return !row->signal_frame && row->cfa.kind == TT_PLACE_IS_REGISTER &&
@@ -221,10 +221,10 @@ static bool omits_plt_push(const struct tt_row *row)
 }
 
 static void mend_lazy_binder(const struct tt_span *section, const struct tt_fde *fde,
-			     uint64_t address, struct tt_row *row)
+			     uint64_t address, struct tt_unwind_row *row)
 {
 	/* The table starts to tell only after the landing pad. */
-	struct tt_row next;
+	struct tt_unwind_row next;
 	if (address == fde->start && tt_cfi_run(section, fde, address + 4, &next) &&
 	    omits_plt_push(&next) && next.cfa.offset == row->cfa.offset)
 		*row = next;
@@ -236,7 +236,7 @@ static void mend_lazy_binder(const struct tt_span *section, const struct tt_fde 
 			row->registers[reg].offset -= ARM64_PLT_PUSH;
 }
 
-bool tt_cfi_row(struct tt_cfi *cfi, uint64_t address, struct tt_row *row)
+bool tt_cfi_row(struct tt_cfi *cfi, uint64_t address, struct tt_unwind_row *row)
 {
 	struct tt_fde fde;
 	struct gap gap;

@@ -14,7 +14,7 @@ void tt_cfi_close(struct tt_cfi *cfi);
 TT_DEFINE_CLEANUP(struct tt_cfi, tt_cfi_close)
 
 /* False when no well-formed entry covers the address. */
-bool tt_cfi_row(struct tt_cfi *cfi, uint64_t address, struct tt_row *row);
+bool tt_cfi_row(struct tt_cfi *cfi, uint64_t address, struct tt_unwind_row *row);
 /* The extent [start, end) of the entry that covers the address. Where none does, this returns
  * false and gives the extent of the gap between entries. */
 bool tt_cfi_extent(struct tt_cfi *cfi, uint64_t address, uint64_t *start, uint64_t *end);

@@ -12,7 +12,7 @@ struct tt_cie {
 	uint8_t address_size;
 	uint8_t address_encoding; /* DW_EH_PE_* */
 	bool has_augmentation_data;
-	struct tt_row initial_row;
+	struct tt_unwind_row initial_row;
 };
 
 /* Linkers merge the CIEs of .eh_frame into two or three. */

@@ -222,7 +222,7 @@ static inline void run_extended(struct program *program, uint8_t opcode)
 
 /* Changes `row` by the instructions up to and including those for `address`. */
 static bool run(const struct tt_span *section, const struct tt_fde *fde, uint64_t address,
-		struct tt_row *row)
+		struct tt_unwind_row *row)
 {
 	struct state remembered[DEEPEST_STATE];
 	struct program program = {
@@ -268,7 +268,7 @@ bool tt_cfi_run_initial(const struct tt_span *section, struct tt_cie *cie,
 }
 
 bool tt_cfi_run(const struct tt_span *section, const struct tt_fde *fde, uint64_t address,
-		struct tt_row *row)
+		struct tt_unwind_row *row)
 {
 	*row = fde->cie->initial_row;
 	return run(section, fde, address, row) && row->cfa.kind != TT_PLACE_UNDEFINED;

@@ -39,13 +39,13 @@ struct tt_machine {
 	int8_t perf_bit[TT_REGISTER_COUNT];
 
 	/* Rows for code without tables: with its frame pointer set up, and at its entry. */
-	const struct tt_row *frame_pointer_row;
-	const struct tt_row *entry_row;
+	const struct tt_unwind_row *frame_pointer_row;
+	const struct tt_unwind_row *entry_row;
 
 	/* Works out a row by following the instructions from `pc` to a return. `code` may be a
 	 * small window around pc. Optional. */
 	enum tt_code_verdict (*row_from_code)(const struct tt_span *code, uint64_t pc,
-					      struct tt_row *row);
+					      struct tt_unwind_row *row);
 	/* Whether code that is entered at `entry` has no frame yet at `pc`. Needed with a `link`.
 	 */
 	bool (*is_frameless)(const struct tt_span *code, uint64_t entry, uint64_t pc);

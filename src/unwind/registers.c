@@ -81,8 +81,8 @@ static bool is_in_memory(const struct tt_place *place)
 }
 
 /* The value that the step's caller has in `reg`. */
-static bool recover(struct trace *trace, const struct tt_row *row, unsigned reg, uint64_t cfa,
-		    uint64_t *value, uint64_t *slot)
+static bool recover(struct trace *trace, const struct tt_unwind_row *row, unsigned reg,
+		    uint64_t cfa, uint64_t *value, uint64_t *slot)
 {
 	const struct tt_place *place = &row->registers[reg];
 	const struct tt_step *step = &trace->walk->steps.items[trace->step];
@@ -116,7 +116,7 @@ static bool read_register(void *context, unsigned reg, uint64_t *value)
 	while (trace.step) {
 		step = &walk->steps.items[--trace.step];
 		struct tt_visit visit = tt_walk_visit(walk, step);
-		struct tt_row row;
+		struct tt_unwind_row row;
 		if (!*trace.steps_left || step->method == TT_BY_SEARCH ||
 		    !tt_sites_row(walk->sites, &visit, step->method, &row))
 			return false;
@@ -131,7 +131,7 @@ static bool read_register(void *context, unsigned reg, uint64_t *value)
 }
 /* NOLINTEND(misc-no-recursion) */
 
-enum tt_walk_end tt_apply_row(const struct tt_walk *walk, const struct tt_row *row,
+enum tt_walk_end tt_apply_row(const struct tt_walk *walk, const struct tt_unwind_row *row,
 			      struct tt_step *caller)
 {
 	const struct tt_machine *machine = walk->machine;

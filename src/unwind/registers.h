@@ -20,5 +20,5 @@ static inline bool tt_walk_read(const struct tt_walk *walk, uint64_t address, si
 bool tt_sampled_register(const struct tt_walk *walk, unsigned reg, uint64_t *value);
 
 /* Fills in the pc, sp, fp and slot of the last step's caller. Returns TT_WALK_GOES_ON if it can. */
-enum tt_walk_end tt_apply_row(const struct tt_walk *walk, const struct tt_row *row,
+enum tt_walk_end tt_apply_row(const struct tt_walk *walk, const struct tt_unwind_row *row,
 			      struct tt_step *caller);

@@ -31,7 +31,7 @@ struct tt_place {
 	};
 };
 
-struct tt_row {
+struct tt_unwind_row {
 	/* The canonical frame address: the caller's sp. IS_REGISTER or IS_EXPRESSION. */
 	struct tt_place cfa;
 	struct tt_place registers[TT_REGISTER_COUNT];

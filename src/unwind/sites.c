@@ -22,7 +22,7 @@ enum {
 
 struct tt_known_row {
 	enum tt_code_verdict verdict;
-	struct tt_row row;
+	struct tt_unwind_row row;
 };
 
 /* A site in its binary's own terms. */
@@ -111,7 +111,7 @@ static struct tt_span code_around(const struct spot *spot, uint32_t tid, struct 
 	return (struct tt_span){0};
 }
 
-static struct tt_rule shrink(const struct tt_row *row, const struct tt_machine *machine)
+static struct tt_rule shrink(const struct tt_unwind_row *row, const struct tt_machine *machine)
 {
 	const struct tt_place *cfa = &row->cfa;
 	const struct tt_place *pc = &row->registers[row->return_column];
@@ -134,7 +134,7 @@ static struct tt_rule shrink(const struct tt_row *row, const struct tt_machine *
 }
 
 void tt_sites_adopt_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,
-			const struct tt_row *row)
+			const struct tt_unwind_row *row)
 {
 	struct tt_rule *rule = &sites->all.items[visit->site].rule;
 	struct tt_rule shrunk = shrink(row, visit->machine);
@@ -146,7 +146,7 @@ void tt_sites_adopt_row(struct tt_sites *sites, const struct tt_visit *visit, en
 void tt_sites_learn_rule(struct tt_sites *sites, const struct tt_visit *visit)
 {
 	struct spot spot = locate(sites, visit);
-	struct tt_row row;
+	struct tt_unwind_row row;
 	if (spot.elf && tt_cfi_row(spot.table, spot.address, &row))
 		tt_sites_adopt_row(sites, visit, TT_BY_TABLE, &row);
 	else
@@ -154,7 +154,7 @@ void tt_sites_learn_rule(struct tt_sites *sites, const struct tt_visit *visit)
 }
 
 static enum tt_code_verdict work_out_row(struct tt_sites *sites, const struct tt_visit *visit,
-					 enum tt_method method, struct tt_row *row)
+					 enum tt_method method, struct tt_unwind_row *row)
 {
 	struct spot spot = locate(sites, visit);
 	if (method == TT_BY_TABLE)
@@ -191,7 +191,7 @@ static const struct tt_known_row *known_row(struct tt_sites *sites, const struct
 }
 
 bool tt_sites_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,
-		  struct tt_row *row)
+		  struct tt_unwind_row *row)
 {
 	if (method == TT_BY_FRAME_POINTER) {
 		*row = *visit->machine->frame_pointer_row;

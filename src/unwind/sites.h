@@ -73,10 +73,10 @@ uint32_t tt_sites_find(struct tt_sites *sites, uint32_t binary, uint64_t offset)
 void tt_sites_learn_rule(struct tt_sites *sites, const struct tt_visit *visit);
 /* Makes a row that has worked the rule of a site that has no table. */
 void tt_sites_adopt_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,
-			const struct tt_row *row);
+			const struct tt_unwind_row *row);
 /* False when the method has none to offer. */
 bool tt_sites_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,
-		  struct tt_row *row);
+		  struct tt_unwind_row *row);
 /* The instruction before a return address. */
 struct tt_call tt_sites_call(struct tt_sites *sites, const struct tt_visit *caller);
 /* Whether a direct call of the caller's goes to the function that holds `callee`, or to one

@@ -102,7 +102,8 @@ static enum tt_walk_end follow_rules(struct walker *walker)
 	return TT_WALK_BAD_FRAME;
 }
 
-static bool find_row(const struct tt_walk *walk, const struct tt_visit *visit, struct tt_row *row)
+static bool find_row(const struct tt_walk *walk, const struct tt_visit *visit,
+		     struct tt_unwind_row *row)
 {
 	return tt_sites_row(walk->sites, visit, TT_BY_TABLE, row) ||
 	       tt_sites_row(walk->sites, visit, TT_BY_CODE, row);
@@ -110,7 +111,7 @@ static bool find_row(const struct tt_walk *walk, const struct tt_visit *visit, s
 
 static bool returns_from_signal(const struct tt_walk *walk, const struct tt_visit *visit)
 {
-	struct tt_row row;
+	struct tt_unwind_row row;
 	return find_row(walk, visit, &row) && row.signal_frame;
 }
 
@@ -145,7 +146,7 @@ static void correct_sp(const struct tt_walk *walk, struct tt_step *caller)
 {
 	const struct tt_machine *machine = walk->machine;
 	struct tt_visit visit = tt_walk_visit(walk, caller);
-	struct tt_row row;
+	struct tt_unwind_row row;
 	if (!find_row(walk, &visit, &row) || row.cfa.kind != TT_PLACE_IS_REGISTER ||
 	    row.cfa.reg != machine->sp)
 		return;
@@ -161,7 +162,7 @@ static void correct_sp(const struct tt_walk *walk, struct tt_step *caller)
 	walk->sites->all.items[caller->site].rule.vouches_for = TT_BY_CODE;
 }
 
-static enum tt_walk_end try_row(struct walker *walker, const struct tt_row *row,
+static enum tt_walk_end try_row(struct walker *walker, const struct tt_unwind_row *row,
 				enum tt_method method, struct tt_step *caller)
 {
 	struct tt_walk *walk = walker->walk;
@@ -237,7 +238,7 @@ static enum tt_walk_end search(struct walker *walker, enum call_demand demand)
 	const size_t word = walk->machine->word_size;
 	struct tt_visit visit = tt_walk_visit(walk, &step);
 	/* A table that cannot find the frame may still know where in it the frame pointer is. */
-	struct tt_row row = {0};
+	struct tt_unwind_row row = {0};
 	tt_sites_row(walk->sites, &visit, TT_BY_TABLE, &row);
 	const struct tt_place *fp = &row.registers[walk->machine->fp];
 	last_step(walk)->method = TT_BY_SEARCH;
@@ -341,7 +342,7 @@ static enum tt_walk_end try_slots(struct walker *walker,
 }
 
 /* The kernel does not show a blocked thread's frame pointer, and no callee has saved it. */
-static enum tt_walk_end find_frame(struct walker *walker, const struct tt_row *row)
+static enum tt_walk_end find_frame(struct walker *walker, const struct tt_unwind_row *row)
 {
 	struct tt_walk *walk = walker->walk;
 	const size_t depth = walk->steps.count;
@@ -357,7 +358,7 @@ static enum tt_walk_end find_frame(struct walker *walker, const struct tt_row *r
 		       : try_slots(walker, &function, slot, offset, CALLS_ANYTHING);
 }
 
-static bool needs_lost_fp(const struct tt_walk *walk, const struct tt_row *row)
+static bool needs_lost_fp(const struct tt_walk *walk, const struct tt_unwind_row *row)
 {
 	return walk->lacks_fp && !last_step(walk)->fp && row->cfa.kind == TT_PLACE_IS_REGISTER &&
 	       row->cfa.reg == walk->machine->fp &&
@@ -390,7 +391,7 @@ static enum tt_walk_end step_to_planted(struct walker *walker)
 static bool step_by_link(struct walker *walker, const struct tt_visit *visit)
 {
 	struct tt_walk *walk = walker->walk;
-	const struct tt_row *row = walk->machine->entry_row;
+	const struct tt_unwind_row *row = walk->machine->entry_row;
 	struct tt_step caller;
 	if (!walk->machine->link || !visit->interrupted ||
 	    tt_apply_row(walk, row, &caller) != TT_WALK_GOES_ON ||
@@ -406,7 +407,7 @@ static enum tt_walk_end step_with_care(struct walker *walker)
 {
 	struct tt_walk *walk = walker->walk;
 	struct tt_visit visit = tt_walk_visit(walk, last_step(walk));
-	struct tt_row row;
+	struct tt_unwind_row row;
 	struct tt_step caller = {0};
 	bool has_table = tt_sites_row(walk->sites, &visit, TT_BY_TABLE, &row);
 	if (has_table && needs_lost_fp(walk, &row))

@@ -98,7 +98,7 @@ static const char *row_in(const char *section, const struct table *table, uint64
 {
 	TT_CLEANUP(tt_elf_closep) struct tt_elf *elf = image_with(section, table);
 	TT_CLEANUP(tt_cfi_closep) struct tt_cfi *cfi = tt_cfi_open(elf);
-	struct tt_row row;
+	struct tt_unwind_row row;
 	return tt_cfi_row(cfi, address, &row) ? row_text(&row, UINT64_MAX) : "none";
 }
 
@@ -252,7 +252,7 @@ TEST(rows_agree_with_libdw_without_section_headers)
 	size_t compared = 0;
 	for (size_t at = 0; at < tt_cursor_left(&text.bytes); at += 13) {
 		TT_AUTO_FREE Dwarf_Frame *frame = NULL;
-		struct tt_row row;
+		struct tt_unwind_row row;
 		if (dwarf_cfi_addrframe(reference, text.address + at, &frame))
 			continue;
 		assert_true(tt_cfi_row(cfi, text.address + at, &row));
@@ -278,7 +278,7 @@ static void assert_sound_place(const struct tt_place *place, const uint8_t *star
 			    place->expression + place->expression_length <= start + size);
 }
 
-static void assert_sound(const struct tt_row *row, const uint8_t *start, size_t size)
+static void assert_sound(const struct tt_unwind_row *row, const uint8_t *start, size_t size)
 {
 	assert_true(row->cfa.kind == TT_PLACE_IS_REGISTER ||
 		    row->cfa.kind == TT_PLACE_IS_EXPRESSION);
@@ -306,7 +306,7 @@ TEST(damaged_entries_give_sound_rows_or_none)
 		uint64_t offset = 0;
 		do {
 			struct tt_fde fde;
-			struct tt_row row;
+			struct tt_unwind_row row;
 			if (tt_fde_read(&section, offset, &fde) &&
 			    tt_cfi_run(&section.span, &fde, fde.end - 1, &row)) {
 				assert_sound(&row, bytes, size);
@@ -342,7 +342,7 @@ TEST(a_damaged_libc_gives_sound_rows_or_none)
 			uint64_t start, end;
 			tt_cfi_extent(cfi, address, &start, &end);
 			assert_in_range(address, start, end - 1);
-			struct tt_row row;
+			struct tt_unwind_row row;
 			if (!tt_cfi_row(cfi, address, &row))
 				continue;
 			assert_true(row.return_column < TT_REGISTER_COUNT);

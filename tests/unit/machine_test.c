@@ -29,7 +29,7 @@ static void assert_row(const struct tt_machine *machine, uint64_t columns, struc
 {
 	uint64_t pc;
 	struct tt_span code = code_of(example.before_pc, example.from_pc, &pc);
-	struct tt_row row;
+	struct tt_unwind_row row;
 	enum tt_code_verdict verdict = machine->row_from_code(&code, pc, &row);
 	const char *text = verdict == TT_CODE_UNCLEAR ? "unclear" : "never returns";
 	if (verdict == TT_CODE_ROW)
@@ -244,7 +244,7 @@ struct score {
 	size_t asked, answered, wrong;
 };
 
-static bool contradicts(const struct tt_row *row, const struct tt_row *truth)
+static bool contradicts(const struct tt_unwind_row *row, const struct tt_unwind_row *truth)
 {
 	if (row->cfa.kind != TT_PLACE_IS_REGISTER || truth->cfa.kind != TT_PLACE_IS_REGISTER ||
 	    row->cfa.reg != truth->cfa.reg)
@@ -266,7 +266,7 @@ static void score_function(const struct tt_machine *machine, const struct tt_spa
 			assert_true(tt_x86_decode(tt_code_at(code, pc), &instruction));
 		bool is_padding = instruction.opcode == 0x11f || instruction.opcode == 0x90 ||
 				  tt_code_matches(code, pc, "\x1f\x20\x03\xd5", 4);
-		struct tt_row row, truth;
+		struct tt_unwind_row row, truth;
 		if (is_padding || count++ % 8 || !tt_cfi_row(cfi, pc, &truth) || truth.signal_frame)
 			continue;
 		score->asked++;
@@ -292,7 +292,7 @@ TEST(rows_from_code_agree_with_the_tables_of_libc)
 	struct tt_span code = tt_elf_loaded(libc, text.address);
 	struct score score = {0};
 	for (uint64_t pc = text.address, start, end; tt_code_holds(&text, pc); pc = end) {
-		struct tt_row first;
+		struct tt_unwind_row first;
 		/* A signal frame's entry starts a byte early, within an instruction. */
 		if (tt_cfi_extent(cfi, pc, &start, &end) && tt_cfi_row(cfi, pc, &first) &&
 		    !first.signal_frame)
@@ -325,7 +325,7 @@ TEST(damaged_code_gives_sound_rows_or_none)
 		struct tt_span code = {tt_cursor_over(bytes, size), round % 5 ? 0 : -(uint64_t)256};
 		uint64_t pc = code.address + next_random(&seed) % (size + 16) - 8;
 		machine->is_stub(&code, pc);
-		struct tt_row row;
+		struct tt_unwind_row row;
 		if (machine->row_from_code(&code, pc, &row) != TT_CODE_ROW)
 			continue;
 		rows++;

@@ -35,7 +35,7 @@ static inline void print_place(FILE *out, const struct tt_place *place)
 }
 
 /* Of the columns in the set, those that are not SAME. Valid until the next call. */
-static inline const char *row_text(const struct tt_row *row, uint64_t columns)
+static inline const char *row_text(const struct tt_unwind_row *row, uint64_t columns)
 {
 	static char text[2048];
 	FILE *out = fmemopen(text, sizeof(text), "w");

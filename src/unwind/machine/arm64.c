@@ -19,13 +19,13 @@ static bool is_sigreturn(const struct tt_span *code, uint64_t address)
 	       tt_arm64_instruction(code, address + 4) == 0xd4000001; /* svc #0 */
 }
 
-static const struct tt_row entry_row = {
+static const struct tt_unwind_row entry_row = {
 	.cfa = {.kind = TT_PLACE_IS_REGISTER, .reg = SP},
 	.return_column = LR,
 };
 
 /* The PLT's first entry pushes two words that it leaves for the lazy binder to pop. */
-static bool row_in_plt_header(const struct tt_span *code, uint64_t pc, struct tt_row *row)
+static bool row_in_plt_header(const struct tt_span *code, uint64_t pc, struct tt_unwind_row *row)
 {
 	for (int64_t ran = -1; ran <= 4; ran++) {
 		uint64_t push = pc - 4 * (uint64_t)ran;
@@ -41,7 +41,7 @@ static bool row_in_plt_header(const struct tt_span *code, uint64_t pc, struct tt
 }
 
 static enum tt_code_verdict row_from_code(const struct tt_span *code, uint64_t pc,
-					  struct tt_row *row)
+					  struct tt_unwind_row *row)
 {
 	if (row_in_plt_header(code, pc, row))
 		return TT_CODE_ROW;
@@ -89,7 +89,7 @@ static bool is_stub(const struct tt_span *code, uint64_t address)
 }
 
 /* The frame record may lie anywhere in its frame, so this CFA is only the least it can be. */
-static const struct tt_row frame_pointer_row = {
+static const struct tt_unwind_row frame_pointer_row = {
 	.cfa = {.kind = TT_PLACE_IS_REGISTER, .reg = FP, .offset = 16},
 	.registers = {[FP] = {.kind = TT_PLACE_AT_OFFSET, .offset = -16},
 		      [LR] = {.kind = TT_PLACE_AT_OFFSET, .offset = -8}},

@@ -181,13 +181,13 @@ static struct tt_place place_of(struct value value, unsigned reg, struct value c
 }
 
 /* A path that ran past a call that never returns, into the next function, has lost x30. */
-static bool finish(const struct path *path, struct tt_row *row)
+static bool finish(const struct path *path, struct tt_unwind_row *row)
 {
 	struct value cfa = path->registers[SP];
 	if (cfa.kind != SUM || cfa.offset < 0 ||
 	    place_of(path->registers[LR], LR, cfa).kind == TT_PLACE_UNDEFINED)
 		return false;
-	*row = (struct tt_row){
+	*row = (struct tt_unwind_row){
 		.cfa = {.kind = TT_PLACE_IS_REGISTER, .reg = cfa.base, .offset = cfa.offset},
 		.return_column = LR,
 	};
@@ -266,7 +266,7 @@ static struct path take_fewest_calls(struct search *search)
 }
 
 enum tt_code_verdict tt_arm64_row_from_code(const struct tt_span *code, uint64_t pc,
-					    struct tt_row *row)
+					    struct tt_unwind_row *row)
 {
 	struct search search = {.code = code};
 	struct path path = path_from(pc);

@@ -31,5 +31,5 @@ static inline enum tt_call_kind tt_arm64_call_kind(uint32_t instruction)
 }
 
 enum tt_code_verdict tt_arm64_row_from_code(const struct tt_span *code, uint64_t pc,
-					    struct tt_row *row);
+					    struct tt_unwind_row *row);
 bool tt_arm64_is_frameless(const struct tt_span *code, uint64_t entry, uint64_t pc);

@@ -33,9 +33,9 @@ static inline struct tt_place tt_stack_slot(const struct tt_machine *machine, un
 }
 
 /* The start of a row for a signal's frame, which holds the interrupted sp at `sp_slot`. */
-static inline struct tt_row tt_signal_row(const struct tt_machine *machine, int32_t sp_slot)
+static inline struct tt_unwind_row tt_signal_row(const struct tt_machine *machine, int32_t sp_slot)
 {
-	return (struct tt_row){
+	return (struct tt_unwind_row){
 		.cfa = {.kind = TT_PLACE_IS_EXPRESSION, .reg = machine->sp, .loaded = {sp_slot, 0}},
 		.return_column = machine->pc,
 		.signal_frame = true,

@@ -100,7 +100,7 @@ static bool is_sigreturn(const struct tt_span *code, uint64_t address)
 }
 
 static enum tt_code_verdict row_from_code(const struct tt_span *code, uint64_t pc,
-					  struct tt_row *row)
+					  struct tt_unwind_row *row)
 {
 	/* Where a ucontext has each register. */
 	static const uint8_t slots[] = {144, 136, 152, 128, 112, 104, 120, 160, 40,
@@ -140,8 +140,8 @@ const struct tt_machine tt_machine_x86_64 = {
 	.perf_mask = PERF_MASK,
 	.perf_bit = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8, NOT_SAMPLED_8,
 		     NOT_SAMPLED_8},
-	.frame_pointer_row = &(const struct tt_row)FRAME_POINTER_ROW(8, RBP, RIP),
-	.entry_row = &(const struct tt_row)ENTRY_ROW(8, RSP, RIP),
+	.frame_pointer_row = &(const struct tt_unwind_row)FRAME_POINTER_ROW(8, RBP, RIP),
+	.entry_row = &(const struct tt_unwind_row)ENTRY_ROW(8, RSP, RIP),
 	.row_from_code = row_from_code,
 	.frame_size = tt_x86_frame_size,
 	.call_before = call_before,
@@ -159,8 +159,8 @@ const struct tt_machine tt_machine_i386 = {
 	.address_mask = UINT32_MAX,
 	.perf_mask = PERF_MASK,
 	.perf_bit = {0, 2, 3, 1, 7, 6, 4, 5, 8, NOT_SAMPLED_8, NOT_SAMPLED_8, NOT_SAMPLED_8},
-	.frame_pointer_row = &(const struct tt_row)FRAME_POINTER_ROW(4, EBP, EIP),
-	.entry_row = &(const struct tt_row)ENTRY_ROW(4, ESP, EIP),
+	.frame_pointer_row = &(const struct tt_unwind_row)FRAME_POINTER_ROW(4, EBP, EIP),
+	.entry_row = &(const struct tt_unwind_row)ENTRY_ROW(4, ESP, EIP),
 	.call_before = call_before,
 	.jump_target = jump_target,
 	.is_stub = is_stub_32,

@@ -274,7 +274,7 @@ static struct tt_place saved_place(const struct tt_x86_frame *frame,
 }
 
 bool tt_x86_frame_row(const struct tt_x86_frame *frame, struct tt_x86_memory *memory,
-		      uint32_t popped, struct tt_row *row)
+		      uint32_t popped, struct tt_unwind_row *row)
 {
 	struct tt_x86_frame end = *frame;
 	const struct tt_x86_value *slot = origin(memory, pop(&end, memory));
@@ -289,7 +289,8 @@ bool tt_x86_frame_row(const struct tt_x86_frame *frame, struct tt_x86_memory *me
 	    (cfa.symbol == TT_RSP && (int32_t)cfa.offset < 8))
 		return false;
 
-	*row = (struct tt_row){.cfa = cfa_place(memory, cfa), .return_column = RETURN_COLUMN};
+	*row = (struct tt_unwind_row){.cfa = cfa_place(memory, cfa),
+				      .return_column = RETURN_COLUMN};
 	row->registers[RETURN_COLUMN] = slot_place(*slot, cfa);
 	for (uint32_t reg = 0; reg < TT_X86_REGISTERS; reg++)
 		if (reg != TT_RSP)

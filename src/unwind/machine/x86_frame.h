@@ -44,4 +44,4 @@ void tt_x86_frame_call(struct tt_x86_frame *frame, struct tt_x86_memory *memory)
 /* The row for the start, if the path returns now and takes `popped` bytes of arguments along.
  * False when the top of the stack is not a word that was in memory from the start. */
 bool tt_x86_frame_row(const struct tt_x86_frame *frame, struct tt_x86_memory *memory,
-		      uint32_t popped, struct tt_row *row);
+		      uint32_t popped, struct tt_unwind_row *row);

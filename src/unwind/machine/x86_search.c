@@ -54,7 +54,7 @@ struct search {
 	TT_VECTOR(struct tt_x86_value) block_sps;
 	unsigned steps;
 	bool has_halted, has_lost_path, has_guess, has_row;
-	struct tt_row *row;
+	struct tt_unwind_row *row;
 };
 
 static enum flow flow_of(const struct tt_x86_instruction *instruction)
@@ -253,7 +253,7 @@ static bool has_left_frame(const struct path *path)
 
 static bool finish(struct search *search, const struct path *path, uint32_t popped)
 {
-	struct tt_row row;
+	struct tt_unwind_row row;
 	if (!fits_calls(path) || !tt_x86_frame_row(&path->frame, &search->memory, popped, &row))
 		return false;
 	*search->row = row;
@@ -402,7 +402,7 @@ static void begin(struct search *search, uint64_t pc)
 }
 
 enum tt_code_verdict tt_x86_row_from_code(const struct tt_span *code, uint64_t pc,
-					  struct tt_row *row)
+					  struct tt_unwind_row *row)
 {
 	struct search search = {.code = code, .row = row};
 	begin(&search, pc);

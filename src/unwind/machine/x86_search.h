@@ -4,4 +4,4 @@
 #include "unwind/machine.h"
 
 enum tt_code_verdict tt_x86_row_from_code(const struct tt_span *code, uint64_t pc,
-					  struct tt_row *row);
+					  struct tt_unwind_row *row);
