@@ -160,6 +160,12 @@ void notes_print_stacks(const struct terminal *terminal, const struct tt_coverag
 	snprintf(line, sizeof(line), "%s of the stacks reach their thread's first frame%s.",
 		 format_share(coverage->samples - cut_samples(coverage), coverage->samples).text,
 		 inferred);
+	/* One sample may stand for a whole wait, so their number says little. */
+	if (coverage->wall_clock)
+		snprintf(line, sizeof(line),
+			 "%s of the time has stacks that reach their thread's first frame.",
+			 format_share(coverage->weight - coverage->cut_weight, coverage->weight)
+				 .text);
 	print_wrapped(terminal, line, 0);
 }
 
