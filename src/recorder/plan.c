@@ -224,20 +224,31 @@ static bool takes_strides(const struct tt_event *event)
 	return type == PERF_TYPE_TRACEPOINT || (type == PERF_TYPE_SOFTWARE && !is_clock(event));
 }
 
+static bool has_strides(const struct planner *planner, const struct tt_event *event)
+{
+	return takes_strides(event) && !asked_pace(planner->opts, &event->parts.items->attr).period;
+}
+
+/* Strides take turns, and the parts of a hybrid event are on different CPUs. */
+static bool can_share_group(const struct planner *planner, const struct tt_event *event)
+{
+	return event->group && event->parts.count == 1 && !has_strides(planner, event);
+}
+
 /* `event` is sampled, and the `followers` after it are read with its samples. */
 static struct tt_error *add_event(const struct planner *planner, const struct tt_event *event,
 				  size_t followers)
 {
 	struct tt_request *request = planner->request;
 	struct pace pace = asked_pace(planner->opts, &event->parts.items->attr);
-	bool has_strides = !pace.period && takes_strides(event);
-	size_t count = has_strides ? TT_COUNT(strides) : event->parts.count;
+	bool strided = has_strides(planner, event);
+	size_t count = strided ? TT_COUNT(strides) : event->parts.count;
 	for (size_t i = 0; i < count; i++) {
-		const struct tt_event_part *part = &event->parts.items[has_strides ? 0 : i];
+		const struct tt_event_part *part = &event->parts.items[strided ? 0 : i];
 		TT_TRY(add_part(planner, event, part, false));
 		struct tt_sampled_event *sampled =
 			&request->events.items[request->events.count - 1];
-		TT_TRY(set_pace(planner, event, &pace, has_strides ? i : 0, sampled));
+		TT_TRY(set_pace(planner, event, &pace, strided ? i : 0, sampled));
 		if (followers)
 			sampled->attr.read_format |= PERF_FORMAT_ID;
 		tt_values_request(&sampled->attr, followers > 0, planner->opts->flags);
@@ -262,7 +273,11 @@ static struct tt_error *add_events(const struct planner *planner, const tt_event
 		while (event->reads_group && event->group && next < events->count &&
 		       events->items[next].group == event->group)
 			next++;
+		size_t first = planner->request->events.count;
 		TT_TRY(add_event(planner, event, next - i - 1));
+		planner->request->events.items[first].joins =
+			i && event[-1].group == event->group && can_share_group(planner, event) &&
+			can_share_group(planner, &event[-1]);
 	}
 	return NULL;
 }

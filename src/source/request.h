@@ -17,6 +17,7 @@ struct tt_sampled_event {
 	bool rests;	  /* A source keeps it stopped while this is set. See pacing.h. */
 	double rate;	  /* Samples a second that the kernel gives for one busy CPU. */
 	double wanted;	  /* Samples a second that the governor keeps; 0 when it is not governed. */
+	bool joins;	  /* Sampled too, but scheduled with the group of the event before it. */
 };
 
 enum tt_target {

@@ -177,7 +177,7 @@ struct tt_error *tt_taps_open(struct tt_taps *taps, pid_t task, int cpu, int rin
 	for (uint32_t i = 0; i < taps->all.count; i++) {
 		struct tt_tap *tap = &taps->all.items[i];
 		bool follows = tap->role == TT_TAP_FOLLOWS;
-		if (!follows)
+		if (!follows && !tap->event->joins)
 			leader = -1;
 		if (!serves_cpu(tap, cpu) || (follows && leader < 0))
 			continue;
@@ -185,7 +185,7 @@ struct tt_error *tt_taps_open(struct tt_taps *taps, pid_t task, int cpu, int rin
 		if (fd < 0)
 			return errno == ESRCH ? NULL : explain(tap, task, errno);
 		batch->items[batch->count++] = (struct tt_deposit){fd, i};
-		if (!follows)
+		if (leader < 0)
 			leader = fd;
 		TT_TRY(connect_tap(taps, i, fd, ring_fd));
 	}

@@ -71,6 +71,11 @@ class Rates(Case):
             self.skipTest("this kernel cannot read a group with an inherited event's samples")
         self.assertEqual([event["name"] for event in self.info()["events"]], ["page-faults"])
 
+    def test_members_of_a_scheduled_group_are_all_sampled(self):
+        for event in self.events(self.faults("0.1:5000"), "-c", "5", "-e",
+                                 "{page-faults,minor-faults}"):
+            self.assertTrue(400 < event["weight"] <= event["count"], event)
+
     def test_a_rate_above_the_limit_is_clamped_with_a_note(self):
         event, = self.events(("true",), "-e", "page-faults", "-F", "1e9")
         self.assertLess(event["frequency"], 1e9)

@@ -212,6 +212,8 @@ TEST(vendor_names)
 		print_message("libpfm4 is not installed\n");
 		skip();
 	}
+	/* Each of our two libraries initialises it, and the second must spoil nothing. */
+	assert_int_equal(tt_pfm_load()->initialize(), 0);
 	expect("amd", "L2_RQSTS.MISS:u,skl::l2_rqsts:miss",
 	       "l2_rqsts.miss:u 4:3f24; skl::l2_rqsts:miss 4:3f24");
 	assert_true(attr_of(0)->exclude_kernel && !attr_of(1)->exclude_kernel);

@@ -228,6 +228,21 @@ TEST(short_tasks_keep_the_stride_short)
 	close_world(&world);
 }
 
+TEST(members_of_a_group_are_scheduled_together)
+{
+	struct tt_profile *profile = tt_profile_new();
+	struct tt_request request = {0};
+	struct tt_record_opts opts = {
+		.events = "task-clock,{cpu-clock,page-faults},{minor-faults,major-faults}",
+		.period = 100000};
+	assert_ok(tt_plan_request(&opts, profile, &request));
+	assert_int_equal(request.events.count, 5);
+	for (size_t i = 0; i < 5; i++)
+		assert_int_equal(request.events.items[i].joins, i == 2 || i == 4);
+	tt_plan_free(&request);
+	tt_profile_close(profile);
+}
+
 TEST(throttling_is_noted_with_its_times)
 {
 	struct world world;
@@ -254,6 +269,7 @@ int main(void)
 		cmocka_unit_test(the_rate_returns_after_a_hundredfold_change),
 		cmocka_unit_test(bursts_of_a_few_periods_get_their_true_shares),
 		cmocka_unit_test(an_event_that_has_become_rare_is_sampled_every_time),
+		cmocka_unit_test(members_of_a_group_are_scheduled_together),
 		cmocka_unit_test(throttling_is_noted_with_its_times),
 		cmocka_unit_test(short_tasks_keep_the_stride_short),
 	};
