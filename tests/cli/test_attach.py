@@ -105,7 +105,7 @@ class Processes(Running):
                              (["-p", "1", "-a"], "both")]:
             with self.subTest(flags):
                 self.assertIn(cause, self.ticktally("record", *flags, status=125).stderr)
-                self.assertEqual(os.listdir(self.dir), [])
+                self.assertEqual(set(self.dir.iterdir()) - {self.crowd_path}, set())
 
 
 class System(Running):
