@@ -1,5 +1,6 @@
 /* ticktally info: what was recorded, where, and how well. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,6 +103,8 @@ static void print_rate(const struct terminal *terminal, const struct tt_profile_
 {
 	const struct tt_event_info *event = &info->events[index];
 	const struct tt_event_rate *rate = &info->rates[index];
+	if (isnan(rate->achieved))
+		return;
 	int decimals = rate->achieved < 1 ? 2 : rate->achieved < 100;
 	if (event->millihertz)
 		print_field(terminal, "", "%.10g Hz asked for, %.*f Hz achieved",
@@ -144,13 +147,16 @@ static void print_quality(const struct terminal *terminal, const struct tt_profi
 		    format_count(info->lost).text, plural(info->lost),
 		    format_count(info->throttled).text, plural(info->throttled));
 	const char *label = "Stacks";
+	/* Samples that came at no rate differ much in weight. */
+	const char *of_what =
+		info->event_count && isnan(info->rates->achieved) ? " of the samples" : "";
 	for (enum tt_stack_quality quality = 0; quality < TT_STACK_QUALITY_COUNT; quality++) {
 		uint64_t count = info->stacks[quality];
 		if (!count)
 			continue;
-		print_field(terminal, label, "%s %s (%s): %s", format_count(count).text,
+		print_field(terminal, label, "%s %s (%s%s): %s", format_count(count).text,
 			    quality > TT_STACK_INFERRED ? "cut" : tt_stack_quality_name(quality),
-			    format_share(count, info->samples).text,
+			    format_share(count, info->samples).text, of_what,
 			    tt_stack_quality_meaning(quality));
 		label = "";
 	}
@@ -285,7 +291,10 @@ static void write_event(struct json *json, const struct tt_event_info *event,
 		json_double(json, "frequency", (double)event->millihertz / 1000);
 	else
 		json_null(json, "frequency");
-	json_double(json, "achieved_frequency", rate->achieved);
+	if (isnan(rate->achieved))
+		json_null(json, "achieved_frequency");
+	else
+		json_double(json, "achieved_frequency", rate->achieved);
 	write_number(json, "period", event->period, event->period);
 	write_number(json, "count", rate->count, rate->count);
 	json_bool(json, "user_only", event->user_only);

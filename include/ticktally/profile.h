@@ -72,7 +72,7 @@ struct tt_event_info {
 struct tt_event_rate {
 	/* Samples a second: of a clock's own time, or for another event, of the duration or the
 	 * command's CPU time, whichever is longer. */
-	double achieved;
+	double achieved;      /* NaN for a profile of wall time. */
 	uint64_t count;	      /* What the kernel counted, sampled or not; 0 when not known. */
 	uint64_t last_period; /* 0 when the kernel chose the periods. */
 };

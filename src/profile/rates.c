@@ -1,6 +1,7 @@
 #include "profile/rates.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* Samples that stand for less of the kernel's count than this are worth a warning. */
 #define FAIR_SHARE 0.9
@@ -46,6 +47,9 @@ bool tt_rates_summarise(struct tt_profile *profile, struct tt_profile_info *info
 			.achieved = seconds > 0 ? (double)event->samples / seconds : 0,
 			.count = count,
 			.last_period = event->period};
+		/* Its waits are sampled as they come, at no rate. */
+		if (!strcmp(event->name, "wall-clock"))
+			rates[i].achieved = NAN;
 	}
 	tt_vector_each(change, &profile->rate_changes)
 		if (change->kind == TT_RATE_PERIOD)

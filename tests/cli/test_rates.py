@@ -76,6 +76,11 @@ class Rates(Case):
                                  "{page-faults,minor-faults}"):
             self.assertTrue(400 < event["weight"] <= event["count"], event)
 
+    def test_wall_time_has_no_achieved_rate(self):
+        event, = self.events(("sleep", "0.05"), "--off-cpu")
+        self.assertIsNone(event["achieved_frequency"])
+        self.assertNotIn("achieved", self.ticktally("info").stdout)
+
     def test_a_rate_above_the_limit_is_clamped_with_a_note(self):
         event, = self.events(("true",), "-e", "page-faults", "-F", "1e9")
         self.assertLess(event["frequency"], 1e9)
