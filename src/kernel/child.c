@@ -166,6 +166,12 @@ static void take_signals(struct tt_child *child)
 
 static void reap(struct tt_child *child, int flags)
 {
+	/* A wait also reports the stops that the tracer source causes, so look before taking. */
+	siginfo_t info = {0};
+	if (!child->ended && flags & WNOHANG &&
+	    waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	    (!info.si_pid || info.si_code == CLD_TRAPPED))
+		return;
 	if (!child->ended)
 		child->ended = TEMP_FAILURE_RETRY(wait4(child->pid, &child->wait_status, flags,
 							&child->usage)) != 0;

@@ -9,3 +9,5 @@ bool tt_tracer_serves(const struct tt_request *request);
 /* `child` has not been released yet, and outlives the source. */
 struct tt_error *tt_tracer_open(struct tt_request *request, struct tt_child *child,
 				struct tt_source **out);
+/* Why the process cannot be sampled this way, or NULL. It is not stopped. */
+struct tt_error *tt_tracer_check(pid_t pid);

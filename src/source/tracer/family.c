@@ -1,0 +1,302 @@
+#include "source/tracer/family.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "kernel/directory.h"
+#include "kernel/files.h"
+#include "source/procfs.h"
+
+#define CODE_LIFETIME (100 * TT_MILLISECOND)
+enum {
+	/* Reading a process's mappings takes at most one part in this many of the time. */
+	CODE_TIME_SHARE = 20,
+	READ_SIZE = 4096,
+};
+
+/* Their numbers in proc_pid_stat(5). */
+enum stat_field {
+	STAT_PARENT = 4,
+	STAT_MINOR_FAULTS = 10,
+	STAT_MAJOR_FAULTS = 12,
+	STAT_THREADS = 20,
+	STAT_MEMORY_SIZE = 23,
+	STAT_CODE_START = 26,
+	STAT_STACK_START = 28,
+	STAT_CPU = 39,
+	STAT_FIELDS
+};
+
+uint64_t tt_task_status(pid_t tid, const char *key, int base)
+{
+	char path[64];
+	char value[32];
+	(void)snprintf(path, sizeof(path), "/proc/%d/task/%d/status", tid, tid);
+	return tt_file_field(path, key, value, sizeof(value)) ? strtoull(value, NULL, base) : 0;
+}
+
+/* Valid until the next read; NULL if the thread has gone. */
+static char *read_file(struct tt_family *family, struct tt_traced_thread *thread,
+		       enum tt_task_file file)
+{
+	static const char *const names[] = {"stat", "schedstat", "children"};
+	TT_AUTO_CLOSE int opened = -1;
+	int fd = thread->files[file];
+	if (fd < 0) {
+		char path[64];
+		(void)snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", thread->process->pid,
+			       thread->tid, names[file]);
+		fd = opened = open(path, O_RDONLY | O_CLOEXEC);
+		if (fd < 0)
+			return NULL;
+		if (family->spare_files) {
+			family->spare_files--;
+			thread->files[file] = tt_take_fd(&opened);
+		}
+	}
+	size_t length = 0;
+	for (ssize_t count = READ_SIZE; count > READ_SIZE / 2; length += (size_t)count) {
+		if (!tt_vector_reserve(&family->text, length + READ_SIZE + 1))
+			return NULL;
+		count = pread(fd, family->text.items + length, READ_SIZE, (off_t)length);
+		if (count < 0)
+			return NULL;
+	}
+	family->text.items[length] = '\0';
+	return family->text.items;
+}
+
+bool tt_family_read_times(struct tt_family *family, struct tt_traced_thread *thread)
+{
+	char *text = read_file(family, thread, TT_FILE_SCHEDSTAT);
+	if (!text)
+		return false;
+	thread->state.cpu_time = strtoull(text, &text, 10);
+	(void)strtoull(text, &text, 10);
+	thread->state.turns = strtoull(text, NULL, 10);
+	return true;
+}
+
+bool tt_family_read_state(struct tt_family *family, struct tt_traced_thread *thread)
+{
+	char *text = read_file(family, thread, TT_FILE_STAT);
+	char *name = text ? strchr(text, '(') : NULL;
+	char *rest = name ? strrchr(name, ')') : NULL;
+	if (!rest || strlen(rest) < 4)
+		return false;
+	struct tt_task_state *state = &thread->state;
+	(void)snprintf(state->name, sizeof(state->name), "%.*s", (int)(rest - name - 1), name + 1);
+	state->letter = rest[2];
+	rest += 3;
+	uint64_t fields[STAT_FIELDS];
+	for (size_t i = STAT_PARENT; i < STAT_FIELDS; i++)
+		fields[i] = strtoull(rest, &rest, 10);
+	state->parent = (pid_t)fields[STAT_PARENT];
+	state->faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS];
+	state->thread_count = (uint32_t)fields[STAT_THREADS];
+	state->memory_size = fields[STAT_MEMORY_SIZE];
+	state->stack_start = fields[STAT_STACK_START];
+	state->program = tt_hash_bytes(&fields[STAT_CODE_START], 3 * sizeof(*fields)) | 1;
+	state->cpu = (uint32_t)fields[STAT_CPU];
+	/* A leader that has ended stays as long as its threads do, and one of them may exec. */
+	return (state->letter != 'Z' && state->letter != 'X') ||
+	       (thread->tid == thread->process->pid && state->thread_count > 1);
+}
+
+struct tt_traced_thread *tt_family_find(const struct tt_family *family, pid_t tid)
+{
+	uint32_t index = tt_map_get(&family->by_tid, (uint64_t)tid);
+	return index == TT_NONE ? NULL : family->threads.items[index];
+}
+
+static struct tt_error *tell(struct tt_family *family, const struct tt_traced_thread *thread,
+			     struct tt_record record)
+{
+	record.pid = (uint32_t)thread->process->pid;
+	record.tid = record.kind == TT_RECORD_EXEC ? record.pid : (uint32_t)thread->tid;
+	return tt_queue_put(family->queue, &record);
+}
+
+static void free_thread(struct tt_family *family, struct tt_traced_thread *thread)
+{
+	for (size_t i = 0; i < TT_TASK_FILES; i++) {
+		family->spare_files += thread->files[i] >= 0;
+		tt_closep(&thread->files[i]);
+	}
+	if (!--thread->process->thread_count) {
+		tt_vector_free(&thread->process->code);
+		free(thread->process);
+	}
+	free(thread);
+}
+
+/* Without a `process`, the thread is the first of a new one. */
+static struct tt_error *add_thread(struct tt_family *family, struct tt_traced_process *process,
+				   pid_t tid)
+{
+	TT_AUTO_FREE struct tt_traced_thread *thread = malloc(sizeof(*thread));
+	TT_AUTO_FREE struct tt_traced_process *fresh = process ? NULL : calloc(1, sizeof(*fresh));
+	TT_TRY_ALLOC(thread && (process || fresh) &&
+		     tt_vector_reserve(&family->threads, family->threads.count + 1) &&
+		     tt_map_put(&family->by_tid, (uint64_t)tid, (uint32_t)family->threads.count));
+	if (!process) {
+		process = TT_TAKE(fresh);
+		process->pid = tid;
+	}
+	*thread = (struct tt_traced_thread){
+		.tid = tid, .process = process, .files = {-1, -1, -1}, .active_at = tt_now()};
+	process->thread_count++;
+	family->threads.items[family->threads.count++] = TT_TAKE(thread);
+	return NULL;
+}
+
+static struct tt_error *add_threads(struct tt_family *family, struct tt_traced_process *process)
+{
+	TT_AUTO_NAMES names = {0};
+	TT_TRY(tt_directory_list(&names, "/proc/%d/task", process->pid));
+	tt_vector_each(name, &names) {
+		pid_t tid = (pid_t)strtol(*name, NULL, 10);
+		if (!tt_family_find(family, tid))
+			TT_TRY(add_thread(family, process, tid));
+	}
+	return NULL;
+}
+
+struct tt_error *tt_family_add(struct tt_family *family, pid_t pid)
+{
+	return tt_family_find(family, pid) ? NULL : add_thread(family, NULL, pid);
+}
+
+struct tt_error *tt_family_discover(struct tt_family *family, struct tt_traced_thread *thread)
+{
+	if (thread->state.thread_count != thread->process->thread_count)
+		TT_TRY(add_threads(family, thread->process));
+	char *text = read_file(family, thread, TT_FILE_CHILDREN);
+	for (pid_t child; text && (child = (pid_t)strtol(text, &text, 10)) > 0;)
+		TT_TRY(tt_family_add(family, child));
+	return NULL;
+}
+
+struct tt_error *tt_family_announce(struct tt_family *family, struct tt_traced_thread *thread)
+{
+	struct tt_traced_process *process = thread->process;
+	const struct tt_task_state *state = &thread->state;
+	struct tt_traced_thread *leader = tt_family_find(family, process->pid);
+	/* A new process is told as an exec too: its parent's mappings may have changed since. */
+	if (process->program != state->program) {
+		process->program = state->program;
+		process->code.count = 0;
+		const char *name = state->name;
+		if (leader && leader != thread && tt_family_read_state(family, leader))
+			name = leader->state.name;
+		TT_TRY(tell(family, thread,
+			    (struct tt_record){.kind = TT_RECORD_EXEC, .name = name}));
+	}
+	if (!thread->told_name[0] && thread->tid != process->pid) {
+		uint32_t pid = (uint32_t)process->pid;
+		TT_TRY(tell(family, thread,
+			    (struct tt_record){.kind = TT_RECORD_FORK, .parent = {pid, pid}}));
+	}
+	if (strcmp(thread->told_name, state->name) == 0)
+		return NULL;
+	memcpy(thread->told_name, state->name, sizeof(thread->told_name));
+	return tell(family, thread,
+		    (struct tt_record){.kind = TT_RECORD_NAME, .name = state->name});
+}
+
+static int compare_with_mapping(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct tt_raw_mapping *mapping = item;
+	return address < mapping->start ? -1 : address - mapping->start >= mapping->length;
+}
+
+static const struct tt_raw_mapping *code_at(const struct tt_traced_process *process,
+					    uint64_t address)
+{
+	return process->code.count ? bsearch(&address, process->code.items, process->code.count,
+					     sizeof(*process->code.items), compare_with_mapping)
+				   : NULL;
+}
+
+bool tt_family_knows_code(const struct tt_traced_process *process, uint64_t address)
+{
+	return code_at(process, address);
+}
+
+bool tt_family_code_is_due(struct tt_traced_thread *thread, uint64_t now)
+{
+	/* New code cannot run without a page fault, even where it replaces code of its size. */
+	struct tt_traced_process *process = thread->process;
+	uint64_t age = now - TT_MIN(now, process->code_read_at);
+	process->code_may_differ |= thread->state.faults != thread->told_faults ||
+				    thread->state.memory_size != process->memory_size ||
+				    age > CODE_LIFETIME;
+	thread->told_faults = thread->state.faults;
+	process->memory_size = thread->state.memory_size;
+	return process->code_may_differ && age > CODE_TIME_SHARE * process->code_read_cost;
+}
+
+struct code_reading {
+	struct tt_queue *queue;
+	struct tt_traced_process *process;
+	TT_VECTOR(struct tt_raw_mapping) code;
+};
+
+static struct tt_error *take_mapping(void *context, const struct tt_record *record)
+{
+	struct code_reading *reading = context;
+	struct tt_raw_mapping mapping = record->mapping;
+	mapping.path = NULL;
+	TT_TRY_ALLOC(tt_vector_push(&reading->code, mapping));
+	const struct tt_raw_mapping *known = code_at(reading->process, mapping.start);
+	if (known && known->start == mapping.start && known->length == mapping.length &&
+	    known->offset == mapping.offset && known->inode == mapping.inode)
+		return NULL;
+	return tt_queue_put(reading->queue, record);
+}
+
+struct tt_error *tt_family_read_code(struct tt_family *family, struct tt_traced_thread *thread)
+{
+	struct tt_traced_process *process = thread->process;
+	struct code_reading reading = {family->queue, process, {0}};
+	uint64_t start = tt_clock_read(CLOCK_THREAD_CPUTIME_ID);
+	struct tt_error *error = tt_procfs_mappings((uint32_t)process->pid, (uint32_t)thread->tid,
+						    &(struct tt_sink){take_mapping, &reading});
+	process->code.count = 0;
+	if (!error && !tt_vector_append(&process->code, reading.code.items, reading.code.count))
+		error = tt_error_no_memory();
+	tt_vector_free(&reading.code);
+	process->code_read_cost = tt_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+	process->code_read_at = tt_now();
+	process->code_may_differ = false;
+	return error;
+}
+
+struct tt_error *tt_family_bury(struct tt_family *family)
+{
+	for (size_t i = family->threads.count; i--;) {
+		struct tt_traced_thread *thread = family->threads.items[i];
+		if (!thread->gone || thread->hold != TT_FREE)
+			continue;
+		if (thread->told_name[0] ||
+		    (thread->tid == thread->process->pid && thread->process->program))
+			TT_TRY(tell(family, thread, (struct tt_record){.kind = TT_RECORD_EXIT}));
+		struct tt_traced_thread *last = family->threads.items[--family->threads.count];
+		family->threads.items[i] = last;
+		tt_map_probe(&family->by_tid, (uint64_t)last->tid)->value = (uint32_t)i;
+		tt_map_remove(&family->by_tid, (uint64_t)thread->tid);
+		free_thread(family, thread);
+	}
+	return NULL;
+}
+
+void tt_family_free(struct tt_family *family)
+{
+	tt_vector_each(thread, &family->threads)
+		free_thread(family, *thread);
+	tt_vector_free(&family->threads);
+	tt_vector_free(&family->text);
+	tt_map_free(&family->by_tid);
+}
