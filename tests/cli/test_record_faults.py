@@ -111,7 +111,8 @@ class Refusals(Case):
     def test_seccomp(self):
         for number in (errno.EPERM, errno.EACCES, errno.ENOSYS):
             with self.subTest(errno.errorcode[number]):
-                done = self.record_under(self.program("deny_perf.c"), number, status=125)
+                done = self.execute(self.program("deny_perf.c"), number, ticktally_path(), "record",
+                                    "-e", "page-faults", "--", "true", status=125)
                 self.assertIn("seccomp", done.stderr)
                 self.assertFalse((self.dir / "profile.tally").exists())
 
