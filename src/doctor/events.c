@@ -1,6 +1,7 @@
 /* Checks of which events open. */
 #include <errno.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <ticktally/counters.h>
 
@@ -9,6 +10,7 @@
 #include "event/tracepoint.h"
 #include "event/vendor.h"
 #include "kernel/ring.h"
+#include "source/tracer/tracer.h"
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
@@ -34,12 +36,34 @@ static struct tt_error *try_counting(const char *events)
 	return NULL;
 }
 
+/* On a child that is never released. */
+static struct tt_error *try_ptrace(void)
+{
+	static char name[] = "true";
+	TT_CLEANUP(tt_child_close) struct tt_child child;
+	TT_TRY(tt_child_fork(&child, (char *[]){name, NULL}, 0, NULL));
+	return tt_tracer_check(child.pid);
+}
+
+static void add_ptrace_verdict(struct tt_report *report)
+{
+	TT_CLEANUP(tt_error_freep) struct tt_error *obstacle = try_ptrace();
+	size_t used = strlen(report->detail);
+	(void)snprintf(report->detail + used, sizeof(report->detail) - used, "; %s",
+		       obstacle ? tt_error_cause(obstacle)
+				: "record will sample CPU time with ptrace instead");
+}
+
 void tt_check_perf_events(struct tt_report *report)
 {
-	if (!tt_report_obstacle(report, try_clock("perf events", 0, false)))
-		tt_report_set(report, TT_VERDICT_OK, "",
-			      "perf_event_open works; kernel.perf_event_paranoid is %d",
-			      tt_perf_paranoid_level());
+	if (tt_report_obstacle(report, try_clock("perf events", 0, false))) {
+		if (tt_perf_is_refused())
+			add_ptrace_verdict(report);
+		return;
+	}
+	tt_report_set(report, TT_VERDICT_OK, "",
+		      "perf_event_open works; kernel.perf_event_paranoid is %d",
+		      tt_perf_paranoid_level());
 }
 
 void tt_check_software(struct tt_report *report)

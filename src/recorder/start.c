@@ -69,6 +69,26 @@ struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_re
 	return NULL;
 }
 
+static struct tt_error *choose_source(struct tt_recorder *recorder)
+{
+	struct tt_request *request = &recorder->request;
+	struct tt_error *error = tt_live_open(request, &recorder->source);
+	bool is_self = request->pids.count && request->pids.items[0] == getpid();
+	if (!error || is_self || !tt_tracer_serves(request) || !tt_perf_is_refused())
+		return error;
+	recorder->refusal = error;
+	recorder->profile->origin.traced = true;
+	TT_CLEANUP(tt_error_freep)
+	struct tt_error *second = tt_tracer_open(
+		request, request->target == TT_TARGET_COMMAND ? &recorder->child : NULL,
+		&recorder->source);
+	if (!second || tt_error_kind(second) != TT_ERR_REFUSED)
+		return TT_TAKE(second);
+	return tt_error_remedied(tt_errorf(TT_ERR_REFUSED, "%s; and %s", tt_error_cause(error),
+					   tt_error_cause(second)),
+				 "%s; or %s", tt_error_remedy(error), tt_error_remedy(second));
+}
+
 static struct tt_error *open_stages(struct tt_recorder *recorder)
 {
 	static struct tt_error *(*const open[])(const struct tt_request *, struct tt_sink,
@@ -100,7 +120,7 @@ static struct tt_error *list_fds(struct tt_recorder *recorder)
 struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *const command[])
 {
 	struct tt_profile *profile = recorder->profile;
-	TT_TRY(tt_live_open(&recorder->request, &recorder->source));
+	TT_TRY(choose_source(recorder));
 	TT_TRY(list_fds(recorder));
 	struct tt_source *source = recorder->source;
 	tt_plan_confirm(&recorder->request, profile);

@@ -1,9 +1,12 @@
 """`record` under a seccomp filter that refuses perf_event_open."""
 
 import errno
+import os
+import signal
+from pathlib import Path
 
 from support.case import Case, ticktally_path
-from support.stacks import MAIN, only_x86_64
+from support.stacks import MAIN, THREAD, only_x86_64
 
 
 class LockedDown(Case):
@@ -40,3 +43,49 @@ class LockedDown(Case):
     def test_waiting_time_is_refused(self):
         done = self.trace("true", flags=("--off-cpu",), status=125)
         self.assertIn("waiting time cannot be recorded", done.stderr)
+
+    def test_an_exec_by_another_thread(self):
+        self.trace(self.program("undisturbed.c"), "exec")
+        self.through(self.folded(), f"{THREAD}spin", 3)
+        self.through(self.folded(), f"{MAIN}three")
+
+    def test_libraries_that_take_turns_at_one_address(self):
+        libraries = [self.program("plugin.c", name=name,
+                                  flags=("-shared", "-fPIC", f"-DLEAF=in_{name}"))
+                     for name in ("first", "second")]
+        self.trace(self.program("plugin_host.c"), "swap", *libraries)
+        for name in ("first", "second"):
+            self.assert_share(self.through(self.folded(), f";in_{name}$", 5), f";use_{name};", 0.8)
+
+    def test_a_running_process(self):
+        spinner = self.start(self.program("spin.c"), 60000)
+        scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+        if scope.exists() and int(scope.read_text()):
+            self.skipTest("Yama allows tracing descendants only")
+        self.trace("sleep", 0.4, flags=("-p", spinner.pid))
+        self.through(self.folded(), f"{MAIN}spin", 5)
+        self.assertIsNone(spinner.poll())
+
+    def test_job_control_and_a_killed_recorder(self):
+        recorder = self.start(self.program("deny_perf.c"), errno.EPERM, ticktally_path(), "record",
+                              "--", "sh", "-c", "echo $$; until [ -e end ]; do :; done; echo on")
+        pid = int(recorder.stdout.readline())
+        status = Path(f"/proc/{pid}/status")
+        for number, state in [(signal.SIGSTOP, "T"), (signal.SIGCONT, "R")] * 10:
+            os.kill(pid, number)
+            self.wait_until(lambda: f"State:\t{state}" in status.read_text(), f"state {state}")
+        recorder.kill()
+        self.write("end", "")
+        self.assertEqual(recorder.stdout.readline(), "on\n")
+
+    def test_both_refusals_are_named(self):
+        deny = self.program("deny_perf.c", flags=("-DALSO=SYS_ptrace",))
+        done = self.execute(deny, errno.EPERM, ticktally_path(), "record", "--", "true", status=125)
+        for text in ("refuses perf_event_open", "refuses ptrace", "PERFMON", "SYS_PTRACE"):
+            self.assertIn(text, done.stderr)
+        self.assertFalse((self.dir / "profile.tally").exists())
+
+    def test_doctor_tells_of_it(self):
+        done = self.execute(self.program("deny_perf.c"), errno.EPERM, ticktally_path(), "doctor",
+                            "--json", status=None)
+        self.assertIn("with ptrace instead", done.stdout)

@@ -1,5 +1,5 @@
 /* deny_perf ERRNO COMMAND...: runs it under a seccomp filter that fails perf_event_open, as the
- * default profiles of container runtimes do. */
+ * default profiles of container runtimes do. With -DALSO=NUMBER, that call fails too. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -9,11 +9,16 @@
 
 #include "burn.h"
 
+#ifndef ALSO
+#define ALSO SYS_perf_event_open
+#endif
+
 int main(int argc, char **argv)
 {
 	MUST(argc > 2);
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ALSO, 1, 0),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | NUMBER(argv[1])),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),

@@ -1,9 +1,11 @@
-/* undisturbed split|calls|signals: the first spends its time 3:1. The others fail if a system call
- * or a signal does not behave as it does without a profiler. */
+/* undisturbed split|exec|calls|signals: the first two spend their time 3:1, the second after an
+ * exec by one of several busy threads. The others fail if a system call or a signal does not behave
+ * as it does without a profiler. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -83,6 +85,14 @@ static void signals(void)
 		MUST(!sigqueue(getpid(), SIGRTMIN, (union sigval){sent}) && received == sent + 1);
 }
 
+static void *spin(void *program)
+{
+	BURN(program ? 30 : 10000);
+	if (program)
+		execl(program, program, "split", NULL);
+	_exit(72);
+}
+
 int main(int argc, char **argv)
 {
 	MUST(argc == 2);
@@ -90,6 +100,11 @@ int main(int argc, char **argv)
 		calls();
 	} else if (!strcmp(argv[1], "signals")) {
 		signals();
+	} else if (!strcmp(argv[1], "exec")) {
+		pthread_t thread;
+		for (int i = 0; i < 3; i++)
+			MUST(!pthread_create(&thread, NULL, spin, i == 2 ? argv[0] : NULL));
+		spin(NULL);
 	} else {
 		three();
 		one();

@@ -36,14 +36,14 @@ struct tt_error *tt_orphans_adopt(struct tt_orphans *orphans)
 	return NULL;
 }
 
-struct tt_error *tt_orphans_attend(struct tt_orphans *orphans, struct tt_family *family)
+struct tt_error *tt_orphans_attend(struct tt_orphans *orphans, struct tt_tracees *tracees)
 {
 	char text[LIST_SIZE];
 	char *at = read_list(orphans, text);
 	for (pid_t pid; (pid = (pid_t)strtol(at, &at, 10));)
 		if (tt_map_get(&orphans->others, (uint64_t)pid) == TT_NONE &&
-		    !tt_family_find(family, pid) && waitpid(pid, NULL, WNOHANG | __WALL) == 0)
-			TT_TRY(tt_family_add(family, pid));
+		    !tt_tracees_find(tracees, pid) && waitpid(pid, NULL, WNOHANG | __WALL) == 0)
+			TT_TRY(tt_tracees_add(tracees, pid));
 	return NULL;
 }
 

@@ -2,7 +2,7 @@
  * setting not be sampled. */
 #pragma once
 
-#include "source/tracer/family.h"
+#include "source/tracer/tracees.h"
 
 struct tt_orphans {
 	int list; /* Our children, or -1 when we do not adopt. */
@@ -11,6 +11,6 @@ struct tt_orphans {
 
 /* Does nothing unless every child that this process gets from now on must be an orphan. */
 struct tt_error *tt_orphans_adopt(struct tt_orphans *orphans);
-/* Adds the new ones to the family, and reaps those that have ended. */
-struct tt_error *tt_orphans_attend(struct tt_orphans *orphans, struct tt_family *family);
+/* Adds the new ones to the tracees, and reaps those that have ended. */
+struct tt_error *tt_orphans_attend(struct tt_orphans *orphans, struct tt_tracees *tracees);
 void tt_orphans_close(struct tt_orphans *orphans);

@@ -3,7 +3,7 @@
 #include <sys/ptrace.h>
 
 #include "kernel/thread.h"
-#include "source/tracer/family.h"
+#include "source/tracer/tracees.h"
 #include "source/tracer/tracer.h"
 
 struct trial {

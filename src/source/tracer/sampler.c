@@ -48,7 +48,7 @@ static struct tt_error *deliver(struct tt_sampler *sampler, struct tt_traced_thr
 	thread->sampled = true;
 	if (!sample.period)
 		return NULL;
-	return tt_queue_put(sampler->family.queue,
+	return tt_queue_put(sampler->tracees.queue,
 			    &(struct tt_record){.kind = TT_RECORD_SAMPLE,
 						.pid = (uint32_t)thread->process->pid,
 						.tid = (uint32_t)thread->tid,
@@ -62,7 +62,7 @@ static struct tt_error *count_refusal(struct tt_sampler *sampler, struct tt_trac
 {
 	if (++thread->refusals < 3 || debt_of(thread) < sampler->period)
 		return NULL;
-	TT_TRY(tt_family_announce(&sampler->family, thread));
+	TT_TRY(tt_tracees_announce(&sampler->tracees, thread));
 	return deliver(sampler, thread, (struct tt_raw_sample){0}, tt_now());
 }
 
@@ -108,9 +108,9 @@ struct snapshot {
 static struct tt_error *copy_thread(struct tt_sampler *sampler, struct tt_traced_thread *thread,
 				    struct snapshot *snapshot)
 {
-	struct tt_family *family = &sampler->family;
+	struct tt_tracees *tracees = &sampler->tracees;
 	uint64_t turns = thread->state.turns;
-	if (!tt_family_read_times(family, thread))
+	if (!tt_tracees_read_times(tracees, thread))
 		return NULL;
 	thread->turns_at_stop = thread->state.turns;
 	if (thread->sampled && debt_of(thread) < sampler->period / 4)
@@ -119,11 +119,11 @@ static struct tt_error *copy_thread(struct tt_sampler *sampler, struct tt_traced
 	    thread->passed_over++ < MOST_PASSED_OVER)
 		return NULL;
 	thread->passed_over = 0;
-	if (!tt_family_read_state(family, thread))
+	if (!tt_tracees_read_state(tracees, thread))
 		return NULL;
-	TT_TRY(tt_family_announce(family, thread));
-	if (!tt_family_knows_code(thread->process, snapshot->registers.pc))
-		TT_TRY(tt_family_read_code(family, thread));
+	TT_TRY(tt_tracees_announce(tracees, thread));
+	if (!tt_tracees_knows_code(thread->process, snapshot->registers.pc))
+		TT_TRY(tt_tracees_read_code(tracees, thread));
 	size_t size = stack_in_use(sampler, thread, &snapshot->registers);
 	TT_TRY_ALLOC(tt_vector_reserve(&sampler->stack, size));
 	snapshot->stack_size =
@@ -137,8 +137,8 @@ static struct tt_error *deliver_snapshot(struct tt_sampler *sampler,
 					 struct tt_traced_thread *thread,
 					 const struct snapshot *snapshot)
 {
-	if (tt_family_code_is_due(thread, snapshot->time))
-		TT_TRY(tt_family_read_code(&sampler->family, thread));
+	if (tt_tracees_code_is_due(thread, snapshot->time))
+		TT_TRY(tt_tracees_read_code(&sampler->tracees, thread));
 	uint64_t values[TT_SAMPLED_REGISTERS];
 	size_t count = tt_registers_select(&snapshot->registers, sampler->register_mask, values);
 	struct tt_raw_sample sample = {
@@ -225,7 +225,7 @@ static struct tt_traced_thread *check_on(struct tt_sampler *sampler,
 		return thread;
 	/* In an exec, a thread takes over the leader's ID. */
 	thread->hold = TT_FREE;
-	struct tt_traced_thread *leader = tt_family_find(&sampler->family, pid);
+	struct tt_traced_thread *leader = tt_tracees_find(&sampler->tracees, pid);
 	if (!leader || leader->hold != TT_FREE || !is_ours(pid))
 		return NULL;
 	ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
@@ -274,7 +274,7 @@ void tt_sampler_unblock(struct tt_sampler *sampler)
 
 void tt_sampler_free(struct tt_sampler *sampler)
 {
-	tt_family_free(&sampler->family);
+	tt_tracees_free(&sampler->tracees);
 	tt_vector_free(&sampler->held);
 	tt_vector_free(&sampler->stack);
 }

@@ -5,10 +5,10 @@
 
 #include <stdatomic.h>
 
-#include "source/tracer/family.h"
+#include "source/tracer/tracees.h"
 
 struct tt_sampler {
-	struct tt_family family;
+	struct tt_tracees tracees;
 	uint64_t period;
 	uint64_t register_mask;
 	size_t stack_limit;

@@ -58,34 +58,34 @@ static bool is_due(const struct tracer *tracer, const struct tt_traced_thread *t
 static struct tt_error *look_at(struct tracer *tracer, struct tt_traced_thread *thread,
 				uint64_t now)
 {
-	struct tt_family *family = &tracer->sampler.family;
+	struct tt_tracees *tracees = &tracer->sampler.tracees;
 	const struct tt_task_state before = thread->state;
-	thread->gone = !tt_family_read_times(family, thread);
+	thread->gone = !tt_tracees_read_times(tracees, thread);
 	bool ran = thread->state.turns != before.turns || thread->state.cpu_time != before.cpu_time;
 	if (thread->gone || (!ran && before.letter == 'S'))
 		return NULL;
 	thread->active_at = now;
-	thread->gone = !tt_family_read_state(family, thread);
+	thread->gone = !tt_tracees_read_state(tracees, thread);
 	if (thread->gone)
 		return NULL;
 	/* Straight after the look at its state, so that it has little time to fall asleep. */
 	if (is_due(tracer, thread, now))
 		TT_TRY(tt_sampler_ask(&tracer->sampler, thread));
-	TT_TRY(tt_family_discover(family, thread));
+	TT_TRY(tt_tracees_discover(tracees, thread));
 	/* So that a daemon is known to outlive the command, even if it never ran. */
 	if (!thread->process->program && thread->state.letter == 'S')
-		TT_TRY(tt_family_announce(family, thread));
+		TT_TRY(tt_tracees_announce(tracees, thread));
 	return NULL;
 }
 
 static struct tt_error *make_round(struct tracer *tracer, uint64_t now)
 {
-	struct tt_family *family = &tracer->sampler.family;
-	TT_TRY(tt_orphans_attend(&tracer->orphans, family));
-	size_t idle_stride = family->threads.count / IDLE_THREADS_A_ROUND + 1;
+	struct tt_tracees *tracees = &tracer->sampler.tracees;
+	TT_TRY(tt_orphans_attend(&tracer->orphans, tracees));
+	size_t idle_stride = tracees->threads.count / IDLE_THREADS_A_ROUND + 1;
 	tracer->rounds++;
-	for (size_t i = 0; i < family->threads.count; i++) {
-		struct tt_traced_thread *thread = family->threads.items[i];
+	for (size_t i = 0; i < tracees->threads.count; i++) {
+		struct tt_traced_thread *thread = tracees->threads.items[i];
 		bool idle = thread->active_at + IDLE_AFTER < now;
 		if (thread->hold != TT_FREE || (idle && (i + tracer->rounds) % idle_stride))
 			continue;
@@ -93,7 +93,7 @@ static struct tt_error *make_round(struct tracer *tracer, uint64_t now)
 		if (thread->hold != TT_FREE && tracer->sampler.held.count <= FEW_HELD)
 			TT_TRY(tt_sampler_collect(&tracer->sampler));
 	}
-	return tt_family_bury(family);
+	return tt_tracees_bury(tracees);
 }
 
 static sigset_t child_signal(void)
@@ -161,14 +161,14 @@ static void *run(void *context)
 	tt_sampler_end_transfers(&tracer->sampler);
 	release_for(tracer, STOP_GRACE);
 	/* One more look, for those that have ended and those that outlive the command. */
-	struct tt_family *family = &tracer->sampler.family;
-	tt_error_free(tt_orphans_attend(&tracer->orphans, family));
-	tt_vector_each(thread, &family->threads) {
-		(*thread)->gone = !tt_family_read_state(family, *thread);
+	struct tt_tracees *tracees = &tracer->sampler.tracees;
+	tt_error_free(tt_orphans_attend(&tracer->orphans, tracees));
+	tt_vector_each(thread, &tracees->threads) {
+		(*thread)->gone = !tt_tracees_read_state(tracees, *thread);
 		if (!(*thread)->gone && !(*thread)->process->program)
-			tt_error_free(tt_family_announce(family, *thread));
+			tt_error_free(tt_tracees_announce(tracees, *thread));
 	}
-	tt_error_free(tt_family_bury(family));
+	tt_error_free(tt_tracees_bury(tracees));
 	return NULL;
 }
 
@@ -257,14 +257,15 @@ bool tt_tracer_serves(const struct tt_request *request)
 }
 
 /* Threads of a running process start with a clean slate. */
-static struct tt_error *add_running(struct tt_family *family, pid_t pid)
+static struct tt_error *add_running(struct tt_tracees *tracees, pid_t pid)
 {
-	size_t first = family->threads.count;
-	TT_TRY(tt_family_add(family, pid));
-	for (size_t i = first; i < family->threads.count; i++) {
-		struct tt_traced_thread *thread = family->threads.items[i];
-		if (tt_family_read_times(family, thread) && tt_family_read_state(family, thread))
-			TT_TRY(tt_family_discover(family, thread));
+	size_t first = tracees->threads.count;
+	TT_TRY(tt_tracees_add(tracees, pid));
+	for (size_t i = first; i < tracees->threads.count; i++) {
+		struct tt_traced_thread *thread = tracees->threads.items[i];
+		if (tt_tracees_read_times(tracees, thread) &&
+		    tt_tracees_read_state(tracees, thread))
+			TT_TRY(tt_tracees_discover(tracees, thread));
 		thread->charged = thread->state.cpu_time;
 	}
 	return NULL;
@@ -281,10 +282,10 @@ static void plan(struct tracer *tracer, struct tt_request *request)
 	tracer->sampler.event = event->index;
 	tracer->sampler.register_mask = request->register_mask;
 	tracer->sampler.stack_limit = request->stack_copy ? request->stack_copy : LARGEST_STACK;
-	tracer->sampler.family.queue = &tracer->queue;
+	tracer->sampler.tracees.queue = &tracer->queue;
 	struct rlimit files = {0};
 	getrlimit(RLIMIT_NOFILE, &files);
-	tracer->sampler.family.spare_files = TT_MIN(files.rlim_cur / 4, MOST_OPEN_FILES);
+	tracer->sampler.tracees.spare_files = TT_MIN(files.rlim_cur / 4, MOST_OPEN_FILES);
 	tracer->source.stack_copy = (uint32_t)tracer->sampler.stack_limit;
 	tracer->source.cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
@@ -294,10 +295,8 @@ struct tt_error *tt_tracer_open(struct tt_request *request, struct tt_child *chi
 {
 	if (request->off_cpu)
 		return tt_error_remedied(
-			tt_errorf(
-				TT_ERR_REFUSED,
-				"waiting time cannot be recorded where perf_event_open is refused"),
-			"record CPU time alone, or see `ticktally doctor` for how to allow that call");
+			tt_errorf(TT_ERR_REFUSED, "waiting time cannot be recorded without it"),
+			"record CPU time alone");
 	tt_vector_each(pid, &request->pids)
 		TT_TRY(tt_tracer_check(*pid));
 	struct tracer *tracer = calloc(1, sizeof(*tracer));
@@ -312,7 +311,7 @@ struct tt_error *tt_tracer_open(struct tt_request *request, struct tt_child *chi
 	source->doorbell_count = 1;
 	plan(tracer, request);
 	tt_vector_each(pid, &request->pids)
-		TT_TRY(add_running(&tracer->sampler.family, *pid));
+		TT_TRY(add_running(&tracer->sampler.tracees, *pid));
 	*out = TT_TAKE(source);
 	return NULL;
 }

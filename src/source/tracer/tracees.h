@@ -60,7 +60,7 @@ struct tt_traced_thread {
 	bool sampled;
 };
 
-struct tt_family {
+struct tt_tracees {
 	struct tt_queue *queue;
 	TT_VECTOR(struct tt_traced_thread *) threads;
 	struct tt_map by_tid;
@@ -68,22 +68,22 @@ struct tt_family {
 	TT_VECTOR(char) text;
 };
 
-struct tt_traced_thread *tt_family_find(const struct tt_family *family, pid_t tid);
+struct tt_traced_thread *tt_tracees_find(const struct tt_tracees *tracees, pid_t tid);
 /* Adds a process and its threads, unless it is known or has gone. */
-struct tt_error *tt_family_add(struct tt_family *family, pid_t pid);
+struct tt_error *tt_tracees_add(struct tt_tracees *tracees, pid_t pid);
 /* Brings the thread's state up to date, or its times alone. False if it has gone. */
-bool tt_family_read_state(struct tt_family *family, struct tt_traced_thread *thread);
-bool tt_family_read_times(struct tt_family *family, struct tt_traced_thread *thread);
+bool tt_tracees_read_state(struct tt_tracees *tracees, struct tt_traced_thread *thread);
+bool tt_tracees_read_times(struct tt_tracees *tracees, struct tt_traced_thread *thread);
 /* Adds the threads and processes that it may have started. */
-struct tt_error *tt_family_discover(struct tt_family *family, struct tt_traced_thread *thread);
+struct tt_error *tt_tracees_discover(struct tt_tracees *tracees, struct tt_traced_thread *thread);
 /* Tells of a new program or name, going by the thread's state. */
-struct tt_error *tt_family_announce(struct tt_family *family, struct tt_traced_thread *thread);
-bool tt_family_knows_code(const struct tt_traced_process *process, uint64_t address);
-bool tt_family_code_is_due(struct tt_traced_thread *thread, uint64_t now);
+struct tt_error *tt_tracees_announce(struct tt_tracees *tracees, struct tt_traced_thread *thread);
+bool tt_tracees_knows_code(const struct tt_traced_process *process, uint64_t address);
+bool tt_tracees_code_is_due(struct tt_traced_thread *thread, uint64_t now);
 /* Tells of the mappings that are new. */
-struct tt_error *tt_family_read_code(struct tt_family *family, struct tt_traced_thread *thread);
+struct tt_error *tt_tracees_read_code(struct tt_tracees *tracees, struct tt_traced_thread *thread);
 /* Removes the threads that have gone. */
-struct tt_error *tt_family_bury(struct tt_family *family);
-void tt_family_free(struct tt_family *family);
+struct tt_error *tt_tracees_bury(struct tt_tracees *tracees);
+void tt_tracees_free(struct tt_tracees *tracees);
 /* A number from /proc/TID/status, or 0. */
 uint64_t tt_task_status(pid_t tid, const char *key, int base);

@@ -1,4 +1,4 @@
-#include "source/tracer/family.h"
+#include "source/tracer/tracees.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -37,7 +37,7 @@ uint64_t tt_task_status(pid_t tid, const char *key, int base)
 }
 
 /* Valid until the next read; NULL if the thread has gone. */
-static char *read_file(struct tt_family *family, struct tt_traced_thread *thread,
+static char *read_file(struct tt_tracees *tracees, struct tt_traced_thread *thread,
 		       enum tt_task_file file)
 {
 	static const char *const names[] = {"stat", "schedstat", "children"};
@@ -50,26 +50,26 @@ static char *read_file(struct tt_family *family, struct tt_traced_thread *thread
 		fd = opened = open(path, O_RDONLY | O_CLOEXEC);
 		if (fd < 0)
 			return NULL;
-		if (family->spare_files) {
-			family->spare_files--;
+		if (tracees->spare_files) {
+			tracees->spare_files--;
 			thread->files[file] = tt_take_fd(&opened);
 		}
 	}
 	size_t length = 0;
 	for (ssize_t count = READ_SIZE; count > READ_SIZE / 2; length += (size_t)count) {
-		if (!tt_vector_reserve(&family->text, length + READ_SIZE + 1))
+		if (!tt_vector_reserve(&tracees->text, length + READ_SIZE + 1))
 			return NULL;
-		count = pread(fd, family->text.items + length, READ_SIZE, (off_t)length);
+		count = pread(fd, tracees->text.items + length, READ_SIZE, (off_t)length);
 		if (count < 0)
 			return NULL;
 	}
-	family->text.items[length] = '\0';
-	return family->text.items;
+	tracees->text.items[length] = '\0';
+	return tracees->text.items;
 }
 
-bool tt_family_read_times(struct tt_family *family, struct tt_traced_thread *thread)
+bool tt_tracees_read_times(struct tt_tracees *tracees, struct tt_traced_thread *thread)
 {
-	char *text = read_file(family, thread, TT_FILE_SCHEDSTAT);
+	char *text = read_file(tracees, thread, TT_FILE_SCHEDSTAT);
 	if (!text)
 		return false;
 	thread->state.cpu_time = strtoull(text, &text, 10);
@@ -78,9 +78,9 @@ bool tt_family_read_times(struct tt_family *family, struct tt_traced_thread *thr
 	return true;
 }
 
-bool tt_family_read_state(struct tt_family *family, struct tt_traced_thread *thread)
+bool tt_tracees_read_state(struct tt_tracees *tracees, struct tt_traced_thread *thread)
 {
-	char *text = read_file(family, thread, TT_FILE_STAT);
+	char *text = read_file(tracees, thread, TT_FILE_STAT);
 	char *name = text ? strchr(text, '(') : NULL;
 	char *rest = name ? strrchr(name, ')') : NULL;
 	if (!rest || strlen(rest) < 4)
@@ -104,24 +104,24 @@ bool tt_family_read_state(struct tt_family *family, struct tt_traced_thread *thr
 	       (thread->tid == thread->process->pid && state->thread_count > 1);
 }
 
-struct tt_traced_thread *tt_family_find(const struct tt_family *family, pid_t tid)
+struct tt_traced_thread *tt_tracees_find(const struct tt_tracees *tracees, pid_t tid)
 {
-	uint32_t index = tt_map_get(&family->by_tid, (uint64_t)tid);
-	return index == TT_NONE ? NULL : family->threads.items[index];
+	uint32_t index = tt_map_get(&tracees->by_tid, (uint64_t)tid);
+	return index == TT_NONE ? NULL : tracees->threads.items[index];
 }
 
-static struct tt_error *tell(struct tt_family *family, const struct tt_traced_thread *thread,
+static struct tt_error *tell(struct tt_tracees *tracees, const struct tt_traced_thread *thread,
 			     struct tt_record record)
 {
 	record.pid = (uint32_t)thread->process->pid;
 	record.tid = record.kind == TT_RECORD_EXEC ? record.pid : (uint32_t)thread->tid;
-	return tt_queue_put(family->queue, &record);
+	return tt_queue_put(tracees->queue, &record);
 }
 
-static void free_thread(struct tt_family *family, struct tt_traced_thread *thread)
+static void free_thread(struct tt_tracees *tracees, struct tt_traced_thread *thread)
 {
 	for (size_t i = 0; i < TT_TASK_FILES; i++) {
-		family->spare_files += thread->files[i] >= 0;
+		tracees->spare_files += thread->files[i] >= 0;
 		tt_closep(&thread->files[i]);
 	}
 	if (!--thread->process->thread_count) {
@@ -132,14 +132,14 @@ static void free_thread(struct tt_family *family, struct tt_traced_thread *threa
 }
 
 /* Without a `process`, the thread is the first of a new one. */
-static struct tt_error *add_thread(struct tt_family *family, struct tt_traced_process *process,
+static struct tt_error *add_thread(struct tt_tracees *tracees, struct tt_traced_process *process,
 				   pid_t tid)
 {
 	TT_AUTO_FREE struct tt_traced_thread *thread = malloc(sizeof(*thread));
 	TT_AUTO_FREE struct tt_traced_process *fresh = process ? NULL : calloc(1, sizeof(*fresh));
 	TT_TRY_ALLOC(thread && (process || fresh) &&
-		     tt_vector_reserve(&family->threads, family->threads.count + 1) &&
-		     tt_map_put(&family->by_tid, (uint64_t)tid, (uint32_t)family->threads.count));
+		     tt_vector_reserve(&tracees->threads, tracees->threads.count + 1) &&
+		     tt_map_put(&tracees->by_tid, (uint64_t)tid, (uint32_t)tracees->threads.count));
 	if (!process) {
 		process = TT_TAKE(fresh);
 		process->pid = tid;
@@ -147,61 +147,61 @@ static struct tt_error *add_thread(struct tt_family *family, struct tt_traced_pr
 	*thread = (struct tt_traced_thread){
 		.tid = tid, .process = process, .files = {-1, -1, -1}, .active_at = tt_now()};
 	process->thread_count++;
-	family->threads.items[family->threads.count++] = TT_TAKE(thread);
+	tracees->threads.items[tracees->threads.count++] = TT_TAKE(thread);
 	return NULL;
 }
 
-static struct tt_error *add_threads(struct tt_family *family, struct tt_traced_process *process)
+static struct tt_error *add_threads(struct tt_tracees *tracees, struct tt_traced_process *process)
 {
 	TT_AUTO_NAMES names = {0};
 	TT_TRY(tt_directory_list(&names, "/proc/%d/task", process->pid));
 	tt_vector_each(name, &names) {
 		pid_t tid = (pid_t)strtol(*name, NULL, 10);
-		if (!tt_family_find(family, tid))
-			TT_TRY(add_thread(family, process, tid));
+		if (!tt_tracees_find(tracees, tid))
+			TT_TRY(add_thread(tracees, process, tid));
 	}
 	return NULL;
 }
 
-struct tt_error *tt_family_add(struct tt_family *family, pid_t pid)
+struct tt_error *tt_tracees_add(struct tt_tracees *tracees, pid_t pid)
 {
-	return tt_family_find(family, pid) ? NULL : add_thread(family, NULL, pid);
+	return tt_tracees_find(tracees, pid) ? NULL : add_thread(tracees, NULL, pid);
 }
 
-struct tt_error *tt_family_discover(struct tt_family *family, struct tt_traced_thread *thread)
+struct tt_error *tt_tracees_discover(struct tt_tracees *tracees, struct tt_traced_thread *thread)
 {
 	if (thread->state.thread_count != thread->process->thread_count)
-		TT_TRY(add_threads(family, thread->process));
-	char *text = read_file(family, thread, TT_FILE_CHILDREN);
+		TT_TRY(add_threads(tracees, thread->process));
+	char *text = read_file(tracees, thread, TT_FILE_CHILDREN);
 	for (pid_t child; text && (child = (pid_t)strtol(text, &text, 10)) > 0;)
-		TT_TRY(tt_family_add(family, child));
+		TT_TRY(tt_tracees_add(tracees, child));
 	return NULL;
 }
 
-struct tt_error *tt_family_announce(struct tt_family *family, struct tt_traced_thread *thread)
+struct tt_error *tt_tracees_announce(struct tt_tracees *tracees, struct tt_traced_thread *thread)
 {
 	struct tt_traced_process *process = thread->process;
 	const struct tt_task_state *state = &thread->state;
-	struct tt_traced_thread *leader = tt_family_find(family, process->pid);
+	struct tt_traced_thread *leader = tt_tracees_find(tracees, process->pid);
 	/* A new process is told as an exec too: its parent's mappings may have changed since. */
 	if (process->program != state->program) {
 		process->program = state->program;
 		process->code.count = 0;
 		const char *name = state->name;
-		if (leader && leader != thread && tt_family_read_state(family, leader))
+		if (leader && leader != thread && tt_tracees_read_state(tracees, leader))
 			name = leader->state.name;
-		TT_TRY(tell(family, thread,
+		TT_TRY(tell(tracees, thread,
 			    (struct tt_record){.kind = TT_RECORD_EXEC, .name = name}));
 	}
 	if (!thread->told_name[0] && thread->tid != process->pid) {
 		uint32_t pid = (uint32_t)process->pid;
-		TT_TRY(tell(family, thread,
+		TT_TRY(tell(tracees, thread,
 			    (struct tt_record){.kind = TT_RECORD_FORK, .parent = {pid, pid}}));
 	}
 	if (strcmp(thread->told_name, state->name) == 0)
 		return NULL;
 	memcpy(thread->told_name, state->name, sizeof(thread->told_name));
-	return tell(family, thread,
+	return tell(tracees, thread,
 		    (struct tt_record){.kind = TT_RECORD_NAME, .name = state->name});
 }
 
@@ -220,12 +220,12 @@ static const struct tt_raw_mapping *code_at(const struct tt_traced_process *proc
 				   : NULL;
 }
 
-bool tt_family_knows_code(const struct tt_traced_process *process, uint64_t address)
+bool tt_tracees_knows_code(const struct tt_traced_process *process, uint64_t address)
 {
 	return code_at(process, address);
 }
 
-bool tt_family_code_is_due(struct tt_traced_thread *thread, uint64_t now)
+bool tt_tracees_code_is_due(struct tt_traced_thread *thread, uint64_t now)
 {
 	/* New code cannot run without a page fault, even where it replaces code of its size. */
 	struct tt_traced_process *process = thread->process;
@@ -257,10 +257,10 @@ static struct tt_error *take_mapping(void *context, const struct tt_record *reco
 	return tt_queue_put(reading->queue, record);
 }
 
-struct tt_error *tt_family_read_code(struct tt_family *family, struct tt_traced_thread *thread)
+struct tt_error *tt_tracees_read_code(struct tt_tracees *tracees, struct tt_traced_thread *thread)
 {
 	struct tt_traced_process *process = thread->process;
-	struct code_reading reading = {family->queue, process, {0}};
+	struct code_reading reading = {tracees->queue, process, {0}};
 	uint64_t start = tt_clock_read(CLOCK_THREAD_CPUTIME_ID);
 	struct tt_error *error = tt_procfs_mappings((uint32_t)process->pid, (uint32_t)thread->tid,
 						    &(struct tt_sink){take_mapping, &reading});
@@ -274,29 +274,29 @@ struct tt_error *tt_family_read_code(struct tt_family *family, struct tt_traced_
 	return error;
 }
 
-struct tt_error *tt_family_bury(struct tt_family *family)
+struct tt_error *tt_tracees_bury(struct tt_tracees *tracees)
 {
-	for (size_t i = family->threads.count; i--;) {
-		struct tt_traced_thread *thread = family->threads.items[i];
+	for (size_t i = tracees->threads.count; i--;) {
+		struct tt_traced_thread *thread = tracees->threads.items[i];
 		if (!thread->gone || thread->hold != TT_FREE)
 			continue;
 		if (thread->told_name[0] ||
 		    (thread->tid == thread->process->pid && thread->process->program))
-			TT_TRY(tell(family, thread, (struct tt_record){.kind = TT_RECORD_EXIT}));
-		struct tt_traced_thread *last = family->threads.items[--family->threads.count];
-		family->threads.items[i] = last;
-		tt_map_probe(&family->by_tid, (uint64_t)last->tid)->value = (uint32_t)i;
-		tt_map_remove(&family->by_tid, (uint64_t)thread->tid);
-		free_thread(family, thread);
+			TT_TRY(tell(tracees, thread, (struct tt_record){.kind = TT_RECORD_EXIT}));
+		struct tt_traced_thread *last = tracees->threads.items[--tracees->threads.count];
+		tracees->threads.items[i] = last;
+		tt_map_probe(&tracees->by_tid, (uint64_t)last->tid)->value = (uint32_t)i;
+		tt_map_remove(&tracees->by_tid, (uint64_t)thread->tid);
+		free_thread(tracees, thread);
 	}
 	return NULL;
 }
 
-void tt_family_free(struct tt_family *family)
+void tt_tracees_free(struct tt_tracees *tracees)
 {
-	tt_vector_each(thread, &family->threads)
-		free_thread(family, *thread);
-	tt_vector_free(&family->threads);
-	tt_vector_free(&family->text);
-	tt_map_free(&family->by_tid);
+	tt_vector_each(thread, &tracees->threads)
+		free_thread(tracees, *thread);
+	tt_vector_free(&tracees->threads);
+	tt_vector_free(&tracees->text);
+	tt_map_free(&tracees->by_tid);
 }
