@@ -120,6 +120,9 @@ static uint64_t since_start(const struct replay *replay, uint64_t time)
 		time = (uint64_t)TT_MIN(TT_MAX(clock, 0), 0x1p63);
 	} else if (origin->wall_start > 2 * start && time > origin->wall_start / 2) {
 		start = origin->wall_start; /* No machine has been up for so long. */
+	} else if (time) {
+		time -= replay->listing->clock_shift;
+		time = time > INT64_MAX ? 0 : time;
 	}
 	return TT_MAX(time, start) - start;
 }

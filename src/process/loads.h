@@ -10,7 +10,8 @@ typedef TT_VECTOR(uint64_t) tt_addresses;
 struct tt_listing {
 	struct tt_profile *profile;
 	uint32_t module;
-	tt_addresses hits; /* Sorted. A load that covers none of them is left out. */
+	tt_addresses hits;    /* Sorted. A load that covers none of them is left out. */
+	uint64_t clock_shift; /* How far its monotonic clock is ahead of ours; may wrap. */
 };
 
 void tt_addresses_sort(tt_addresses *addresses);

@@ -204,6 +204,24 @@ bool tt_sites_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_
 	return true;
 }
 
+/* A stale rule that goes by sp finds no return address, and is replaced. One that goes by the frame
+ * pointer finds that of an outer frame, so only the code can tell. */
+bool tt_sites_recheck(struct tt_sites *sites, const struct tt_visit *visit)
+{
+	struct tt_rule *rule = &sites->all.items[visit->site].rule;
+	if (rule->kind != TT_RULE_FROM_FP || !tt_sites_is_anonymous(sites, visit->site))
+		return false;
+	struct tt_known_row now;
+	now.verdict = work_out_row(sites, visit, TT_BY_CODE, &now.row);
+	if (now.verdict != TT_CODE_ROW || now.row.cfa.reg == visit->machine->fp)
+		return false;
+	uint32_t index = tt_map_get(&sites->rows_by_site, tt_pair(visit->site, TT_BY_CODE));
+	if (index != TT_NONE)
+		sites->rows.items[index] = now;
+	rule->kind = TT_RULE_IRREGULAR;
+	return true;
+}
+
 struct tt_call tt_sites_call(struct tt_sites *sites, const struct tt_visit *caller)
 {
 	uint32_t index = tt_map_get(&sites->calls_by_site, caller->site);

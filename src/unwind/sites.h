@@ -74,6 +74,9 @@ void tt_sites_learn_rule(struct tt_sites *sites, const struct tt_visit *visit);
 /* Makes a row that has worked the rule of a site that has no table. */
 void tt_sites_adopt_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,
 			const struct tt_unwind_row *row);
+/* Reads generated code again, since other code may have taken its address. True if the site's rule
+ * no longer holds, and was dropped. */
+bool tt_sites_recheck(struct tt_sites *sites, const struct tt_visit *visit);
 /* False when the method has none to offer. */
 bool tt_sites_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,
 		  struct tt_unwind_row *row);

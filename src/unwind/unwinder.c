@@ -1,6 +1,13 @@
 #include "unwind/unwinder.h"
 
+#include "unwind/registers.h"
+
 #define HURRIED_SLEEP (250 * TT_MICROSECOND)
+/* How often a thread's generated code is read again, and for how many of its innermost frames. */
+#define RECHECK_INTERVAL (20 * TT_MILLISECOND)
+enum {
+	RECHECKED_FRAMES = 16
+};
 
 /* What the unwinder remembers of one thread. */
 struct tt_trail {
@@ -10,6 +17,7 @@ struct tt_trail {
 	tt_steps last_walk;
 	uint64_t generation;	  /* Of the space, at the last walk. */
 	struct tt_depths *depths; /* NULL until one of its stacks passes the copy. */
+	uint64_t rechecked_at;
 	bool probing;
 	struct shelved_stack {
 		uint32_t node, own_frames;
@@ -110,6 +118,28 @@ static bool starts_nowhere(const struct tt_walk *walk)
 	       walk->sites->all.items[walk->steps.items[0].site].binary == TT_NONE;
 }
 
+/* A leaf is also read again whenever it looks frameless, with a return address on top of the stack.
+ */
+static bool used_stale_rule(struct tt_trail *trail, const struct tt_walk *walk, uint64_t time)
+{
+	if (trail->thread->process->anonymous_binary == TT_NONE)
+		return false;
+	uint64_t top;
+	size_t count = tt_window_read(walk->windows, walk->windows[0].address,
+				      walk->machine->word_size, &top) &&
+		       tt_space_find(walk->space, top);
+	if (time - trail->rechecked_at >= RECHECK_INTERVAL) {
+		trail->rechecked_at = time;
+		count = RECHECKED_FRAMES;
+	}
+	bool stale = false;
+	for (size_t i = 0; i < TT_MIN(count, walk->steps.count); i++) {
+		struct tt_visit visit = tt_walk_visit(walk, &walk->steps.items[i]);
+		stale |= tt_sites_recheck(walk->sites, &visit);
+	}
+	return stale;
+}
+
 static struct tt_error *complete(struct tt_trail *trail, struct tt_walk *walk, uint64_t time,
 				 struct tt_unwound *stack, uint32_t *base)
 {
@@ -124,11 +154,9 @@ static struct tt_error *complete(struct tt_trail *trail, struct tt_walk *walk, u
 	}
 	unwinder->hurry_until = TT_MAX(unwinder->hurry_until, tt_depths_hurry_time(trail->depths));
 	stack->depths = tt_depths_share(trail->depths);
-	stack->quality = TT_STACK_TOO_DEEP;
-	if (stack->evidence.node != TT_NONE) {
-		stack->quality = TT_STACK_INFERRED;
+	/* Its quality stays that of a cut stack until it is settled. */
+	if (stack->evidence.node != TT_NONE)
 		*base = tt_tree_parent(&unwinder->tree, stack->evidence.node);
-	}
 	return NULL;
 }
 
@@ -161,8 +189,10 @@ static struct tt_error *enter_walk(struct tt_trail *trail, struct tt_walk *walk,
 			stack->own_frames = frames_before_search(&walk->steps);
 		break;
 	case TT_WALK_NEEDS_MEMORY:
+		/* The kernel copies nothing when sp lies in a page that is yet to be touched, or in
+		 * memory that an exec has dropped. */
+		stack->quality = copied ? TT_STACK_TOO_DEEP : TT_STACK_NO_COPY;
 		/* The copy of a blocked thread's stack is a look already. */
-		stack->quality = TT_STACK_TOO_DEEP;
 		if (!walk->lacks_fp)
 			TT_TRY(complete(trail, walk, time, stack, &base));
 		break;
@@ -197,9 +227,11 @@ static struct tt_error *unwind_user(struct tt_trail *trail, const struct tt_reco
 	struct tt_error *error = NULL;
 	/* Within an exec, the old program is gone and the new one has no frame yet. */
 	thread->in_exec &= record->sample.kernel && starts_nowhere(&walk);
-	if (!thread->in_exec && starts_nowhere(&walk)) {
+	bool is_lost = !thread->in_exec && starts_nowhere(&walk);
+	if (is_lost || used_stale_rule(trail, &walk, record->time)) {
 		unwinder->spare_steps = walk.steps;
-		error = tt_tasks_reread_maps(unwinder->tasks, thread, record->time);
+		if (is_lost)
+			error = tt_tasks_reread_maps(unwinder->tasks, thread, record->time);
 		end = walk_sample(trail, &record->sample, &walk);
 	}
 	if (thread->in_exec)
@@ -219,7 +251,6 @@ static struct tt_error *shelve(struct tt_trail *trail, unsigned shelf,
 {
 	struct shelved_stack kept = {stack->node, stack->own_frames, stack->quality, true};
 	if (stack->depths) {
-		kept.quality = TT_STACK_TOO_DEEP;
 		kept.node = tt_tree_graft(&trail->unwinder->tree, stack->node, stack->own_frames,
 					  TT_ROOT_CUT);
 		TT_TRY_ALLOC(kept.node != TT_NONE);
@@ -281,7 +312,9 @@ struct tt_error *tt_unwinder_settle(struct tt_unwinder *unwinder, struct tt_unwo
 		return NULL;
 	struct tt_evidence *evidence = &stack->evidence;
 	uint32_t presumed = evidence->node;
-	stack->quality = (uint8_t)tt_depths_judge(stack->depths, time, evidence);
+	uint8_t verdict = (uint8_t)tt_depths_judge(stack->depths, time, evidence);
+	if (verdict == TT_STACK_INFERRED || stack->quality != TT_STACK_NO_COPY)
+		stack->quality = verdict;
 	tt_depths_release(TT_TAKE(stack->depths));
 	uint32_t junction = stack->quality == TT_STACK_INFERRED ? evidence->node : TT_NONE;
 	if (junction != presumed)

@@ -45,6 +45,14 @@ class Toy(Case):
                 self.assert_phases()
                 self.assertEqual(self.jit_warnings(), "")
 
+    def test_a_reused_address_is_unwound_by_its_new_code(self):
+        self.program("moving_jit.c", flags=("-O2", "-fno-omit-frame-pointer"), name="framed")
+        recorder = self.start_waiting("./framed", "bare", "late")
+        self.wait_until(lambda: (self.dir / "profile.tally").exists() and total(
+            [stack for stack in self.folded() if "epsilon" in stack.text]) > 30, "the samples")
+        self.finish(recorder)
+        self.assert_share(self.through(self.folded(), ";epsilon"), rf"{MAIN}in_bare;epsilon", 0.9)
+
     def test_lines_move_with_their_code(self):
         self.record("./toy")
         rows = self.json("report", "--by", "line")["lines"]
@@ -83,6 +91,13 @@ class Toy(Case):
         self.require_tool_works(*confined, "true")
         self.record("sh", "-c", '"$@"; "$@"', "sh", *confined, "./toy", "map")
         self.assert_phases(mapped="delta")
+
+    def test_another_time_namespace(self):
+        for seconds in ("1000", "-5"):
+            shifted = ("unshare", "--map-root-user", "--time", f"--monotonic={seconds}", "--fork")
+            self.require_tool_works(*shifted, "true")
+            self.finish(self.start_waiting(*shifted, "./toy", "late"))
+            self.assert_phases()
 
     def test_attaching_after_the_dump_was_mapped_and_deleted(self):
         toy = self.start("./toy", "early", "unlink", stdin=subprocess.PIPE)

@@ -28,6 +28,14 @@ class Kernel(Case):
         cache.write_bytes(another_boot)
         check()
 
+    def test_a_stack_that_the_kernel_could_not_copy_is_not_called_too_deep(self):
+        self.require_root()
+        self.program("fresh_stack.c", name="fresh")
+        self.record("./fresh", flags=("-q", "-e", "page-faults", "-c", "1"))
+        cut = self.info()["stacks"]["cut"]
+        self.assertGreater(cut.get("no_copy", 0), 50, cut)
+        self.assertLess(cut.get("too_deep", 0), 10, cut)
+
     def test_nothing_is_left_in_another_users_home(self):
         self.require_root()
         self.record("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=20")

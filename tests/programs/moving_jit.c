@@ -6,6 +6,7 @@
  *   unlink, delete       it is deleted at once, or at the end
  *   many, cut            200,000 more loads at one address; gamma's record is cut short
  *   map                  run delta too, and print the map's path
+ *   bare                 run epsilon too, which has no frame, where gamma was
  *   early, late          print a line and wait for input, before the phases or after them */
 #include <stdbool.h>
 #include <stdio.h>
@@ -19,6 +20,10 @@ static const unsigned char code[] = {
 	0x55, 0x48, 0x89, 0xe5,	      /* Line 10: push %rbp; mov %rsp, %rbp */
 	0x48, 0xff, 0xce, 0x75, 0xfb, /* Line 11: count %rsi down */
 	0xff, 0xd7, 0x5d, 0xc3,	      /* Line 12: call *%rdi; pop %rbp; ret */
+};
+
+static const unsigned char bare_code[sizeof(code)] = {
+	0x90, 0x90, 0x90, 0x90, 0x48, 0xff, 0xce, 0x75, 0xfb, 0xc3, /* The same loop; ret */
 };
 
 static char **words;
@@ -116,7 +121,7 @@ FRAME static void leaf(void){SPIN(100000)}
 			((void (*)(void (*)(void), long))start)(leaf, 100000); \
 		}                                                              \
 	}
-PHASE(in_first) PHASE(in_reused) PHASE(in_moved) PHASE(in_vacated) PHASE(in_mapped)
+PHASE(in_first) PHASE(in_reused) PHASE(in_moved) PHASE(in_vacated) PHASE(in_mapped) PHASE(in_bare)
 
 	static void write_map(const void *stale, const void *start)
 {
@@ -159,6 +164,11 @@ int main(int argc, char **argv)
 	if (asked("map")) {
 		write_map(first, third);
 		in_mapped(third);
+	}
+	if (asked("bare")) {
+		memcpy(first, bare_code, sizeof(bare_code));
+		load("epsilon", first);
+		in_bare(first);
 	}
 	pause_if("late");
 	MUST(!fflush(dump));
