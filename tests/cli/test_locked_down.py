@@ -80,7 +80,8 @@ class LockedDown(Case):
 
     def test_both_refusals_are_named(self):
         deny = self.program("deny_perf.c", flags=("-DALSO=SYS_ptrace",))
-        done = self.execute(deny, errno.EPERM, ticktally_path(), "record", "--", "true", status=125)
+        done = self.execute(deny, errno.EPERM, ticktally_path(), "record", "--", "true", status=125,
+                            env={"LSAN_OPTIONS": "detect_leaks=0"})  # That check needs ptrace.
         for text in ("refuses perf_event_open", "refuses ptrace", "PERFMON", "SYS_PTRACE"):
             self.assertIn(text, done.stderr)
         self.assertFalse((self.dir / "profile.tally").exists())

@@ -7,9 +7,11 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,32 +34,38 @@ FRAME static void one(void)
 	BURN(100);
 }
 
-static _Noreturn void check_stream(int fd)
+static _Noreturn void check_stream(int fd, bool sockets)
 {
 	ssize_t count;
-	for (size_t at = 0; (count = read(fd, got, SIZE - at)) > 0;
-	     at = (at + (size_t)count) % SIZE)
-		MUST(!memcmp(got, bytes + at, (size_t)count));
+	size_t at = 0;
+	while ((count = sockets ? recv(fd, got, SIZE, MSG_WAITALL) : read(fd, got, SIZE - at)) >
+	       0) {
+		MUST(!memcmp(got, bytes + at, (size_t)count) && (!sockets || count == SIZE));
+		at = (at + (size_t)count) % SIZE;
+	}
 	_exit(count != 0);
 }
 
-static void calls(void)
+static void calls(bool sockets)
 {
 	int ends[2];
 	int status;
 	int poller = epoll_create1(0);
 	sigset_t none;
 	sigemptyset(&none);
-	MUST(getrandom(bytes, SIZE, 0) == SIZE && !pipe(ends));
+	MUST(getrandom(bytes, SIZE, 0) == SIZE);
+	MUST(!(sockets ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends)));
 	if (!fork()) {
 		close(ends[1]);
-		check_stream(ends[0]);
+		check_stream(ends[0], sockets);
 	}
 	close(ends[0]);
 	struct iovec pieces[] = {{bytes, SIZE / 4}, {bytes + SIZE / 4, SIZE - SIZE / 4}};
-	for (int round = 0; round < 100; round++) {
+	struct msghdr message = {.msg_iov = pieces, .msg_iovlen = 2};
+	for (int round = 0; round < 60; round++) {
 		MUST(write(ends[1], bytes, SIZE) == SIZE);
 		MUST(writev(ends[1], pieces, 2) == SIZE);
+		MUST(!sockets || sendmsg(ends[1], &message, 0) == SIZE);
 		MUST(getrandom(got, SIZE, 0) == SIZE);
 		MUST(epoll_wait(poller, &(struct epoll_event){0}, 1, 1) == 0);
 		for (int i = 0; i < 50; i++) {
@@ -97,7 +105,8 @@ int main(int argc, char **argv)
 {
 	MUST(argc == 2);
 	if (!strcmp(argv[1], "calls")) {
-		calls();
+		calls(false);
+		calls(true);
 	} else if (!strcmp(argv[1], "signals")) {
 		signals();
 	} else if (!strcmp(argv[1], "exec")) {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/net.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -19,6 +20,7 @@ enum {
 	RESTART_UNLESS_HANDLED = 514,
 	RESTART_LAST = 516,
 	CLOSE_32 = 6,
+	SOCKETCALL_32 = 102,
 	MEMORY_DEVICES = 1, /* The major number of /dev/zero and /dev/urandom. */
 	LARGEST_TRANSFER = 0x7ffff000,
 };
@@ -165,6 +167,19 @@ static bool move_piece(pid_t tid, const struct tt_transfer *transfer, struct pie
 	return length && tt_registers_repeat(tid, &transfer->registers, &rest);
 }
 
+/* 32-bit C libraries reach the socket calls through one, whose arguments are in memory. */
+static struct tt_system_call unwrap_socketcall(pid_t tid, const struct tt_system_call *call)
+{
+	static const int direct[] = {[SYS_SEND] = 369, [SYS_SENDTO] = 369,   [SYS_SENDMSG] = 370,
+				     [SYS_RECV] = 371, [SYS_RECVFROM] = 371, [SYS_RECVMSG] = 372};
+	uint32_t words[4] = {0};
+	tt_tracee_read(tid, call->arguments[1], words, sizeof(words));
+	return (struct tt_system_call){
+		.number = call->arguments[0] < TT_COUNT(direct) ? direct[call->arguments[0]] : 0,
+		.result = call->result,
+		.arguments = {words[0], words[1], words[2], words[3]}};
+}
+
 bool tt_mend(pid_t tid, const struct tt_registers *registers, const struct tt_system_call *call,
 	     struct tt_transfer *transfer)
 {
@@ -173,10 +188,12 @@ bool tt_mend(pid_t tid, const struct tt_registers *registers, const struct tt_sy
 	 * given up its descriptor whatever it returns. */
 	if (call->result == -EINTR && call->number != (wide ? SYS_close : CLOSE_32))
 		tt_registers_return(tid, registers, -RESTART_UNLESS_HANDLED);
+	const struct tt_system_call made =
+		!wide && call->number == SOCKETCALL_32 ? unwrap_socketcall(tid, call) : *call;
 	for (size_t i = 0; call->result > 0 && i < TT_COUNT(kinds); i++) {
-		if (kinds[i].number[wide] != call->number)
+		if (kinds[i].number[wide] != made.number)
 			continue;
-		*transfer = (struct tt_transfer){&kinds[i], *registers, *call, false};
+		*transfer = (struct tt_transfer){&kinds[i], *registers, made, false};
 		struct piece piece = next_piece(tid, transfer);
 		return piece.length && would_be_whole(tid, transfer) &&
 		       move_piece(tid, transfer, piece);
