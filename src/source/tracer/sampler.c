@@ -113,6 +113,7 @@ static struct tt_error *copy_thread(struct tt_sampler *sampler, struct tt_traced
 	if (!tt_tracees_read_times(tracees, thread))
 		return NULL;
 	thread->turns_at_stop = thread->state.turns;
+	thread->time_at_stop = thread->state.cpu_time;
 	if (thread->sampled && debt_of(thread) < sampler->period / 4)
 		return NULL;
 	if (snapshot->in_call && is_waking(thread, &snapshot->call, turns) &&
@@ -226,9 +227,12 @@ static struct tt_traced_thread *check_on(struct tt_sampler *sampler,
 	/* In an exec, a thread takes over the leader's ID. */
 	thread->hold = TT_FREE;
 	struct tt_traced_thread *leader = tt_tracees_find(&sampler->tracees, pid);
-	if (!leader || leader->hold != TT_FREE || !is_ours(pid))
+	if (!leader || !is_ours(pid))
 		return NULL;
+	/* The request to stop may have gone to its old ID, even if the old leader was held too. */
 	ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
+	if (leader->hold != TT_FREE)
+		return NULL;
 	leader->hold = TT_ASKED_TO_STOP;
 	leader->held_at = tt_now();
 	return leader;

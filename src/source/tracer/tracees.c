@@ -75,6 +75,8 @@ bool tt_tracees_read_times(struct tt_tracees *tracees, struct tt_traced_thread *
 	thread->state.cpu_time = strtoull(text, &text, 10);
 	(void)strtoull(text, &text, 10);
 	thread->state.turns = strtoull(text, NULL, 10);
+	/* After an exec by another thread, the leader has that thread's clock. */
+	thread->charged = TT_MIN(thread->charged, thread->state.cpu_time);
 	return true;
 }
 
@@ -280,6 +282,11 @@ struct tt_error *tt_tracees_bury(struct tt_tracees *tracees)
 		struct tt_traced_thread *thread = tracees->threads.items[i];
 		if (!thread->gone || thread->hold != TT_FREE)
 			continue;
+		/* During an exec by another thread, a read can catch the old leader's end. */
+		if (thread->tid == thread->process->pid && tt_tracees_read_state(tracees, thread)) {
+			thread->gone = false;
+			continue;
+		}
 		if (thread->told_name[0] ||
 		    (thread->tid == thread->process->pid && thread->process->program))
 			TT_TRY(tell(tracees, thread, (struct tt_record){.kind = TT_RECORD_EXIT}));

@@ -54,7 +54,7 @@ struct tt_traced_thread {
 	uint64_t held_at;
 	struct tt_transfer transfer;
 	uint64_t charged, charged_at; /* The CPU time that its samples cover, and when. */
-	uint64_t turns_at_stop;
+	uint64_t turns_at_stop, time_at_stop;
 	uint64_t sleeps; /* Voluntary switches at the last count, and our stops since. */
 	uint32_t passed_over, refusals;
 	bool sampled;

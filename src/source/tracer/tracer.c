@@ -45,7 +45,8 @@ static bool is_due(const struct tracer *tracer, const struct tt_traced_thread *t
 	const struct tt_task_state *state = &thread->state;
 	uint64_t period = tracer->sampler.period;
 	/* One that has not run since its last stop would never get to. */
-	if (state->letter != 'R' || state->turns == thread->turns_at_stop)
+	if (state->letter != 'R' ||
+	    (state->turns == thread->turns_at_stop && state->cpu_time == thread->time_at_stop))
 		return false;
 	if (period <= tracer->round_time)
 		return true;
