@@ -8,13 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import count, off_cpu, overflow, rates, record, regions, running
+from . import count, off_cpu, overflow, rates, record, regions, running, tracer
 from .process import CPUS, Failure
 from .session import Session, workload_names
 
 SUITES = {"record": record.MEASURES, "count": count.MEASURES, "regions": regions.MEASURES,
           "self": overflow.MEASURES, "running": running.MEASURES,
-          "off-cpu": off_cpu.MEASURES, "rates": rates.MEASURES}
+          "off-cpu": off_cpu.MEASURES, "rates": rates.MEASURES, "tracer": tracer.MEASURES}
 
 
 def describe_machine() -> str:
