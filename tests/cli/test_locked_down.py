@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -35,6 +36,15 @@ class LockedDown(Case):
     def test_no_call_fails_or_ends_early(self):
         self.trace(self.program("undisturbed.c"), "calls", flags=("-F", 5000))
         self.through(self.folded(), MAIN)
+
+    def test_a_thread_that_takes_the_place_of_another(self):
+        self.trace(self.program("relay.c"), "threads", flags=("-F", 200))
+        self.through(self.folded(), f"{THREAD}spin", 20)
+        rows = self.ticktally("report", "--by", "thread", "--limit", 30).stdout
+        self.assertGreaterEqual(len(re.findall(r"%.*relay", rows)), 18, rows)
+
+    def test_the_end_of_a_child_interrupts_no_other_thread(self):
+        self.trace(self.program("relay.c"), "children", flags=("-F", 5000))
 
     def test_signals_arrive_once_and_in_order(self):
         self.trace(self.program("undisturbed.c"), "signals", flags=("-F", 5000))

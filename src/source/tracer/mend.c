@@ -68,6 +68,29 @@ bool tt_call_was_interrupted(const struct tt_system_call *call)
 	       (call->result <= -RESTART_FIRST && call->result >= -RESTART_LAST);
 }
 
+bool tt_call_is_fragile(long number)
+{
+	static const int waits[] = {
+#ifdef SYS_epoll_wait
+		SYS_epoll_wait,
+#endif
+#ifdef SYS_epoll_pwait2
+		SYS_epoll_pwait2,
+#endif
+#ifdef SYS_semop
+		SYS_semop,	  SYS_semtimedop,
+#endif
+		SYS_epoll_pwait,  SYS_rt_sigtimedwait, SYS_io_getevents,
+	};
+	for (size_t i = 0; i < TT_COUNT(waits); i++)
+		if (waits[i] == number)
+			return true;
+	for (size_t i = 0; i < TT_COUNT(kinds); i++)
+		if (kinds[i].number[1] == number)
+			return kinds[i].whole_if != INPUT_IS_ENDLESS;
+	return false;
+}
+
 static uint64_t flags_of(const struct tt_transfer *transfer)
 {
 	return transfer->kind->flags_at ? transfer->call.arguments[transfer->kind->flags_at] : 0;

@@ -16,6 +16,8 @@ struct tt_transfer {
 
 /* Whether the call would have waited, had it not been interrupted. */
 bool tt_call_was_interrupted(const struct tt_system_call *call);
+/* Whether even a signal without a handler can make this machine's call fail or end early. */
+bool tt_call_is_fragile(long number);
 /* For a thread that stopped on its way out of `call`. True if it has been set to move the rest of
  * a transfer, and has to be followed from one system call stop to the next. */
 bool tt_mend(pid_t tid, const struct tt_registers *registers, const struct tt_system_call *call,

@@ -7,12 +7,16 @@
 
 #include "base/clock.h"
 #include "kernel/directory.h"
+#include "kernel/files.h"
 
 /* For a stack whose top is unknown, such as a coroutine's. */
 #define BLIND_COPY (64 * TT_KIB)
 /* A thread that takes longer to stop is checked for still being ours. */
 #define SLOW_STOP (2 * TT_MILLISECOND)
+/* How long a thread is expected to go on starting children, or waiting as it did. */
+#define HABIT_TIME (100 * TT_MILLISECOND)
 enum {
+	WAIT_CHECK_SHARE = 20, /* Looking for waits takes at most one part in this many. */
 	SYSTEM_CALL_STOP = SIGTRAP | 0x80,
 	ARGUMENT_ROOM = 256, /* Above the first frame of the main thread. */
 	MOST_PASSED_OVER = 50,
@@ -57,7 +61,8 @@ static struct tt_error *deliver(struct tt_sampler *sampler, struct tt_traced_thr
 						.sample = sample});
 }
 
-/* A setuid program, or one in a debugger, has its time counted but gets no stacks. */
+/* A thread that cannot be stopped, as in a setuid program or a debugger, has its time counted but
+ * gets no stacks. */
 static struct tt_error *count_refusal(struct tt_sampler *sampler, struct tt_traced_thread *thread)
 {
 	if (++thread->refusals < 3 || debt_of(thread) < sampler->period)
@@ -66,8 +71,45 @@ static struct tt_error *count_refusal(struct tt_sampler *sampler, struct tt_trac
 	return deliver(sampler, thread, (struct tt_raw_sample){0}, tt_now());
 }
 
+static bool has_fragile_wait(const struct tt_traced_thread *thread)
+{
+	TT_AUTO_NAMES names = {0};
+	tt_error_free(tt_directory_list(&names, "/proc/%d/task", thread->process->pid));
+	tt_vector_each(name, &names) {
+		char call[16];
+		if (strtol(*name, NULL, 10) != thread->tid &&
+		    tt_file_text(call, sizeof(call), "/proc/%d/task/%s/syscall", thread->tid,
+				 *name) &&
+		    tt_call_is_fragile(strtol(call, NULL, 10)))
+			return true;
+	}
+	return false;
+}
+
+/* The kernel drops a SIGCHLD that has no handler, unless the parent is traced. Then it wakes
+ * another thread for it, whose call we cannot mend. */
+static bool stop_could_wake_others(const struct tt_traced_thread *thread)
+{
+	struct tt_traced_process *process = thread->process;
+	uint64_t now = tt_now();
+	if (thread->state.thread_count < 2 || now - thread->had_child_at > HABIT_TIME ||
+	    thread->state.caught_signals >> (SIGCHLD - 1) & 1)
+		return false;
+	if (now >= process->waits_known_until) {
+		uint64_t start = tt_clock_read(CLOCK_THREAD_CPUTIME_ID);
+		bool fragile = has_fragile_wait(thread);
+		uint64_t cost = tt_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+		process->has_fragile_wait = fragile;
+		process->waits_known_until =
+			now + TT_MAX(fragile ? HABIT_TIME : 0, WAIT_CHECK_SHARE * cost);
+	}
+	return process->has_fragile_wait;
+}
+
 struct tt_error *tt_sampler_ask(struct tt_sampler *sampler, struct tt_traced_thread *thread)
 {
+	if (stop_could_wake_others(thread))
+		return count_refusal(sampler, thread);
 	TT_TRY_ALLOC(tt_vector_reserve(&sampler->held, sampler->held.count + 1));
 	sampler->attaching_to = thread->process->pid;
 	bool attached = ptrace(PTRACE_SEIZE, thread->tid, NULL, (long)PTRACE_O_TRACESYSGOOD) == 0;

@@ -24,6 +24,7 @@ enum stat_field {
 	STAT_MEMORY_SIZE = 23,
 	STAT_CODE_START = 26,
 	STAT_STACK_START = 28,
+	STAT_CAUGHT_SIGNALS = 34,
 	STAT_CPU = 39,
 	STAT_FIELDS
 };
@@ -100,6 +101,7 @@ bool tt_tracees_read_state(struct tt_tracees *tracees, struct tt_traced_thread *
 	state->memory_size = fields[STAT_MEMORY_SIZE];
 	state->stack_start = fields[STAT_STACK_START];
 	state->program = tt_hash_bytes(&fields[STAT_CODE_START], 3 * sizeof(*fields)) | 1;
+	state->caught_signals = fields[STAT_CAUGHT_SIGNALS];
 	state->cpu = (uint32_t)fields[STAT_CPU];
 	/* A leader that has ended stays as long as its threads do, and one of them may exec. */
 	return (state->letter != 'Z' && state->letter != 'X') ||
@@ -170,14 +172,21 @@ struct tt_error *tt_tracees_add(struct tt_tracees *tracees, pid_t pid)
 	return tt_tracees_find(tracees, pid) ? NULL : add_thread(tracees, NULL, pid);
 }
 
+static struct tt_error *add_children(struct tt_tracees *tracees, struct tt_traced_thread *thread)
+{
+	char *text = read_file(tracees, thread, TT_FILE_CHILDREN);
+	if (text && *text)
+		thread->had_child_at = tt_now();
+	for (pid_t child; text && (child = (pid_t)strtol(text, &text, 10)) > 0;)
+		TT_TRY(tt_tracees_add(tracees, child));
+	return NULL;
+}
+
 struct tt_error *tt_tracees_discover(struct tt_tracees *tracees, struct tt_traced_thread *thread)
 {
 	if (thread->state.thread_count != thread->process->thread_count)
 		TT_TRY(add_threads(tracees, thread->process));
-	char *text = read_file(tracees, thread, TT_FILE_CHILDREN);
-	for (pid_t child; text && (child = (pid_t)strtol(text, &text, 10)) > 0;)
-		TT_TRY(tt_tracees_add(tracees, child));
-	return NULL;
+	return add_children(tracees, thread);
 }
 
 struct tt_error *tt_tracees_announce(struct tt_tracees *tracees, struct tt_traced_thread *thread)
@@ -294,7 +303,21 @@ struct tt_error *tt_tracees_bury(struct tt_tracees *tracees)
 		tracees->threads.items[i] = last;
 		tt_map_probe(&tracees->by_tid, (uint64_t)last->tid)->value = (uint32_t)i;
 		tt_map_remove(&tracees->by_tid, (uint64_t)thread->tid);
+		thread->process->lost_thread = true;
 		free_thread(tracees, thread);
+	}
+	return NULL;
+}
+
+struct tt_error *tt_tracees_discover_heirs(struct tt_tracees *tracees)
+{
+	for (size_t i = 0; i < tracees->threads.count; i++) {
+		struct tt_traced_thread *thread = tracees->threads.items[i];
+		if (thread->tid != thread->process->pid || !thread->process->lost_thread)
+			continue;
+		thread->process->lost_thread = false;
+		TT_TRY(add_threads(tracees, thread->process));
+		TT_TRY(add_children(tracees, thread));
 	}
 	return NULL;
 }

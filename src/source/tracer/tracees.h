@@ -19,6 +19,7 @@ struct tt_task_state {
 	pid_t parent;
 	uint32_t thread_count, cpu;
 	uint64_t faults, memory_size, stack_start;
+	uint64_t caught_signals;
 	uint64_t program;  /* Differs after an exec. */
 	uint64_t cpu_time; /* Up to a kernel tick behind while the thread has a CPU. */
 	uint64_t turns;	   /* How often it has been given one. */
@@ -32,6 +33,9 @@ struct tt_traced_process {
 	uint64_t code_read_at, code_read_cost;
 	uint64_t memory_size;
 	bool code_may_differ;
+	bool lost_thread; /* One has ended since they were last listed. */
+	bool has_fragile_wait;
+	uint64_t waits_known_until;
 };
 
 enum tt_hold {
@@ -47,7 +51,7 @@ struct tt_traced_thread {
 	struct tt_task_state state;
 	char told_name[16];
 	uint64_t told_faults;
-	uint64_t active_at;
+	uint64_t active_at, had_child_at;
 	bool gone;
 
 	enum tt_hold hold;
@@ -84,6 +88,9 @@ bool tt_tracees_code_is_due(struct tt_traced_thread *thread, uint64_t now);
 struct tt_error *tt_tracees_read_code(struct tt_tracees *tracees, struct tt_traced_thread *thread);
 /* Removes the threads that have gone. */
 struct tt_error *tt_tracees_bury(struct tt_tracees *tracees);
+/* After a burial. A thread that replaces another leaves their number as it was, and the children
+ * of one that ends pass to the leader, which may be asleep. */
+struct tt_error *tt_tracees_discover_heirs(struct tt_tracees *tracees);
 void tt_tracees_free(struct tt_tracees *tracees);
 /* A number from /proc/TID/status, or 0. */
 uint64_t tt_task_status(pid_t tid, const char *key, int base);

@@ -79,13 +79,11 @@ static struct tt_error *look_at(struct tracer *tracer, struct tt_traced_thread *
 	return NULL;
 }
 
-static struct tt_error *make_round(struct tracer *tracer, uint64_t now)
+static struct tt_error *look_from(struct tracer *tracer, size_t first, uint64_t now)
 {
 	struct tt_tracees *tracees = &tracer->sampler.tracees;
-	TT_TRY(tt_orphans_attend(&tracer->orphans, tracees));
 	size_t idle_stride = tracees->threads.count / IDLE_THREADS_A_ROUND + 1;
-	tracer->rounds++;
-	for (size_t i = 0; i < tracees->threads.count; i++) {
+	for (size_t i = first; i < tracees->threads.count; i++) {
 		struct tt_traced_thread *thread = tracees->threads.items[i];
 		bool idle = thread->active_at + IDLE_AFTER < now;
 		if (thread->hold != TT_FREE || (idle && (i + tracer->rounds) % idle_stride))
@@ -94,7 +92,19 @@ static struct tt_error *make_round(struct tracer *tracer, uint64_t now)
 		if (thread->hold != TT_FREE && tracer->sampler.held.count <= FEW_HELD)
 			TT_TRY(tt_sampler_collect(&tracer->sampler));
 	}
-	return tt_tracees_bury(tracees);
+	return NULL;
+}
+
+static struct tt_error *make_round(struct tracer *tracer, uint64_t now)
+{
+	struct tt_tracees *tracees = &tracer->sampler.tracees;
+	tracer->rounds++;
+	TT_TRY(tt_orphans_attend(&tracer->orphans, tracees));
+	TT_TRY(look_from(tracer, 0, now));
+	TT_TRY(tt_tracees_bury(tracees));
+	size_t known = tracees->threads.count;
+	TT_TRY(tt_tracees_discover_heirs(tracees));
+	return look_from(tracer, known, now);
 }
 
 static sigset_t child_signal(void)
