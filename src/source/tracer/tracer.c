@@ -7,7 +7,7 @@
 #include "source/tracer/sampler.h"
 
 /* Bounds on the time from one round of the threads to the next. */
-#define SHORTEST_ROUND (200 * TT_MICROSECOND)
+#define SHORTEST_ROUND (TT_SECOND / TT_TRACER_HIGHEST_RATE)
 #define LONGEST_ROUND (10 * TT_MILLISECOND)
 /* The longest kernel tick, by which a running thread's CPU time can lag. */
 #define CLOCK_LAG (10 * TT_MILLISECOND)

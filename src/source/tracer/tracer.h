@@ -4,6 +4,8 @@
 #include "kernel/child.h"
 #include "source/source.h"
 
+#define TT_TRACER_HIGHEST_RATE 5000
+
 /* Whether it can stand in for perf events, for these events and this target. */
 bool tt_tracer_serves(const struct tt_request *request);
 /* `child` has not been released yet, and outlives the source. */
