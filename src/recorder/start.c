@@ -78,6 +78,11 @@ static struct tt_error *choose_source(struct tt_recorder *recorder)
 		return error;
 	recorder->refusal = error;
 	recorder->profile->origin.traced = true;
+	if (request->events.items[0].rate > TT_TRACER_HIGHEST_RATE)
+		TT_TRY_ALLOC(tt_profile_warn(
+			recorder->profile,
+			"sampled at %d Hz instead of %g, the most that ptrace allows",
+			TT_TRACER_HIGHEST_RATE, request->events.items[0].rate));
 	TT_CLEANUP(tt_error_freep)
 	struct tt_error *second = tt_tracer_open(
 		request, request->target == TT_TARGET_COMMAND ? &recorder->child : NULL,

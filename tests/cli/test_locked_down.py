@@ -50,6 +50,10 @@ class LockedDown(Case):
         self.trace(self.program("undisturbed.c"), "signals", flags=("-F", 5000))
         self.through(self.folded(), MAIN, 5)
 
+    def test_too_high_a_rate_is_lowered_with_a_note(self):
+        done = self.trace("true", flags=("-F", 6000))
+        self.assertRegex(done.stderr, r"sampled at \d+ Hz instead of 6000")
+
     def test_waiting_time_is_refused(self):
         done = self.trace("true", flags=("--off-cpu",), status=125)
         self.assertIn("waiting time cannot be recorded", done.stderr)
