@@ -14,7 +14,7 @@ static const struct {
 	[TT_STACK_NO_UNWIND_INFO] = {"no_unwind_info", "code with no unwind information"},
 	[TT_STACK_BAD_FRAME] = {"bad_frame", "unwind rules that led to no caller"},
 	[TT_STACK_NO_BINARY] = {"no_binary", "code whose file could not be read"},
-	[TT_STACK_NO_COPY] = {"no_copy", "no user stack from the kernel"},
+	[TT_STACK_NO_COPY] = {"no_copy", "no user stack could be had"},
 	[TT_STACK_DAMAGED] = {"damaged", "in an unreadable part of the file"},
 };
 
