@@ -25,6 +25,7 @@ enum tt_stat_flags {
 	TT_STAT_NO_EVENTS = 4,	 /* Only times and memory. */
 	TT_STAT_TOTALS_ONLY = 8, /* As TT_RUN_TOTALS_ONLY. */
 	TT_STAT_REGIONS = 16,	 /* Gather the command's regions too. */
+	TT_STAT_MSR = 32, /* As TT_COUNTERS_MSR, for TT_STAT_CPUS. tt_stat_wait does the reading. */
 };
 
 struct tt_stat_opts {
