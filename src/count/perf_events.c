@@ -187,6 +187,18 @@ static struct tt_error *open_on_thread(struct perf_source *perf, struct tt_slot 
 	return NULL;
 }
 
+/* Its kind tells a sum over CPUs that nothing is missing. */
+static struct tt_error *counted_elsewhere(const struct tt_event *event)
+{
+	const struct tt_event_part *part = event->parts.items;
+	const char *where =
+		part->shared ? "on one CPU of each node or cache" : "on another type of core";
+	return tt_error_remedied(
+		tt_errorf(TT_ERR_UNSUPPORTED, "%s is counted only %s, such as CPU %d", event->name,
+			  where, part->cpus.count ? part->cpus.items[0] : 0),
+		"its PMU lists those CPUs under /sys/bus/event_source/devices, and -a includes them all");
+}
+
 static struct tt_error *open_slot(struct perf_source *perf, struct tt_slot *slot)
 {
 	const struct tt_target *target = perf->feed.target;
@@ -200,9 +212,7 @@ static struct tt_error *open_slot(struct perf_source *perf, struct tt_slot *slot
 	}
 	if (target->scope != TT_SCOPE_CPU)
 		return tt_error_system(ESRCH, "cannot count process %d", target->id);
-	return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "%s is counted on other CPUs than %d",
-					   slot->event->name, target->id),
-				 "count it on all CPUs, or on those that its PMU lists in sysfs");
+	return counted_elsewhere(slot->event);
 }
 
 static void close_channels(struct perf_source *perf, size_t keep)
