@@ -5,6 +5,8 @@
 #include "kernel/perf.h"
 
 enum {
+	TT_PFM_REGISTERS = 0, /* Encodings are for the processor's registers. */
+	TT_PFM_USER_AND_KERNEL = 0x9,
 	TT_PFM_PERF_EVENT = 1,	 /* Encodings are for perf_event_open. */
 	TT_PFM_ALL_MODES = 0x19, /* Kernel, user and hypervisor. */
 	TT_PFM_INVALID = -2,	 /* Also for a PMU number after the last. */
@@ -46,10 +48,17 @@ struct tt_pfm_encoding {
 	int unused[4];
 };
 
+struct tt_pfm_registers {
+	uint64_t *values;
+	char **full_name;
+	size_t size;
+	int count, index;
+};
+
 struct tt_pfm {
 	int (*initialize)(void);
 	const char *(*strerror)(int code);
-	int (*get_os_event_encoding)(const char *name, int modes, int os, struct tt_pfm_encoding *);
+	int (*get_os_event_encoding)(const char *name, int modes, int os, void *encoding);
 	int (*get_pmu_info)(int number, struct tt_pfm_pmu *);
 	int (*get_event_next)(int index);
 	int (*get_event_info)(int index, int os, struct tt_pfm_event *);

@@ -74,8 +74,10 @@ static struct tt_error *unknown_pmu(const struct tt_event_system *system, const 
 	return tt_nearest_advise(
 		&nearest,
 		tt_error_remedied(
-			error,
-			"`ticktally list pmu` shows what it has, and `ticktally doctor` how to get more"));
+			error, "%s",
+			system->processor
+				? "`ticktally cpu` shows the processor's banks"
+				: "`ticktally list pmu` shows what it has, and `ticktally doctor` how to get more"));
 }
 
 struct tt_error *tt_pmu_event(struct tt_event_system *system, const char *head,

@@ -26,3 +26,7 @@ struct tt_error *tt_selector_for(const struct tt_processor *processor, const str
 				 struct tt_selector *selector);
 /* The `allowed` of an event's code and unit mask on the core bank. */
 uint64_t tt_core_counters_for(const struct tt_processor *processor, unsigned code, unsigned mask);
+/* Whether it can grow by more than 15 in a cycle, and so needs two counters. */
+bool tt_core_event_is_paired(const struct tt_processor *processor, unsigned code);
+/* Whether the code is that of a northbridge event. */
+bool tt_core_event_is_of_node(const struct tt_processor *processor, unsigned code);

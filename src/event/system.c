@@ -23,14 +23,45 @@ void tt_event_system_free(struct tt_event_system *system)
 	tt_names_free(&system->names);
 }
 
+static struct tt_error *add_bank(struct tt_event_system *system, const struct tt_bank *bank)
+{
+	bool core = bank->kind == TT_BANK_CORE;
+	struct tt_pmu made_up = {.name = bank->pmu,
+				 .loaded = true,
+				 .type = core ? PERF_TYPE_RAW : TT_TYPE_BANK + bank->kind,
+				 .shared = !core,
+				 .core = core,
+				 .fields = tt_bank_fields(system->processor, bank->kind)};
+	TT_TRY_ALLOC(tt_vector_push(&system->pmus, made_up));
+	tt_names *formats = &system->pmus.items[system->pmus.count - 1].formats;
+	for (const struct tt_field *field = made_up.fields; field->name; field++) {
+		TT_TRY_ALLOC(tt_vector_push(formats, NULL));
+		TT_TRY_ALLOC(formats->items[formats->count - 1] = strdup(field->name));
+	}
+	return NULL;
+}
+
+static bool is_replaced(const struct tt_processor *processor, const char *name)
+{
+	for (size_t kind = 0; kind < TT_BANK_KINDS; kind++)
+		if (!strcmp(name, processor->banks[kind].pmu))
+			return true;
+	return !strncmp(name, "cpu_", 4);
+}
+
 struct tt_error *tt_pmus_list(struct tt_event_system *system)
 {
 	if (system->listed)
 		return NULL;
 	system->listed = true;
 	TT_TRY(tt_directory_list(&system->names, TT_PMU_DIRECTORY, system->root));
+	const struct tt_processor *processor = system->processor;
+	for (size_t kind = 0; processor && kind < TT_BANK_KINDS; kind++)
+		if (kind == TT_BANK_CORE || processor->banks[kind].size)
+			TT_TRY(add_bank(system, &processor->banks[kind]));
 	tt_vector_each(name, &system->names)
-		TT_TRY_ALLOC(tt_vector_push(&system->pmus, (struct tt_pmu){.name = *name}));
+		if (!processor || !is_replaced(processor, *name))
+			TT_TRY_ALLOC(tt_vector_push(&system->pmus, (struct tt_pmu){.name = *name}));
 	return NULL;
 }
 
@@ -98,7 +129,7 @@ struct tt_error *tt_pmus_load(struct tt_event_system *system)
 		if (error && tt_error_kind(error) == TT_ERR_NO_MEMORY)
 			return error;
 		tt_error_free(error);
-		system->core_types += pmu->core;
+		system->core_types += pmu->core && (!system->processor || pmu->fields);
 	}
 	system->cores_counted = true;
 	return NULL;

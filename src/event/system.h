@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/build.h"
+#include "event/fields.h"
 #include "kernel/directory.h"
 
 /* For a path's format; it takes the system's root. */
@@ -16,6 +17,7 @@ struct tt_pmu {
 	bool shared;
 	bool core; /* It is the processor's own, or that of one type of core. */
 	tt_names formats, aliases;
+	const struct tt_field *fields; /* In place of sysfs, if it stands for a bank. */
 };
 
 struct tt_event_system {
@@ -23,6 +25,8 @@ struct tt_event_system {
 	/* A PMU that all hybrid processors of the architecture have, which spares the others a
 	 * search; NULL if there is none. */
 	const char *hybrid_sign;
+	/* If set, its banks replace the PMUs that the kernel has or lacks for them. */
+	const struct tt_processor *processor;
 
 	bool listed, sign_sought, cores_counted;
 	size_t core_types;

@@ -95,7 +95,7 @@ static __u64 *parse_format(char *format, struct perf_event_attr *attr, uint64_t 
 		if (!tt_parse_number(first, &low) || !tt_parse_number(last ? last : first, &high) ||
 		    low > high || high > 63)
 			return NULL;
-		*mask |= UINT64_MAX >> (63 - high) & UINT64_MAX << low;
+		*mask |= TT_BITS(low, high);
 	}
 	return *mask ? field : NULL;
 }
@@ -105,9 +105,13 @@ static struct tt_error *set_bits(const struct target *target, const char *key, u
 	char format[128];
 	uint64_t mask = 0;
 	__u64 *field = NULL;
-	if (tt_file_text(format, sizeof(format), TT_PMU_DIRECTORY "/%s/format/%s",
-			 target->system->root, target->pmu->name, key))
+	if (target->pmu->fields) {
+		mask = tt_fields_mask(target->pmu->fields, key);
+		field = &target->attr->config;
+	} else if (tt_file_text(format, sizeof(format), TT_PMU_DIRECTORY "/%s/format/%s",
+				target->system->root, target->pmu->name, key)) {
 		field = parse_format(format, target->attr, &mask);
+	}
 	if (!field)
 		return tt_error_remedied(
 			tt_errorf(TT_ERR_UNSUPPORTED,
@@ -146,6 +150,14 @@ static bool set_generic(const struct target *target, const char *name)
 	return true;
 }
 
+static struct tt_error *advise_fields(const struct tt_field *fields, struct tt_error *error)
+{
+	char list[128] = "";
+	for (size_t length = 0; fields->name; fields++, length = strlen(list))
+		(void)snprintf(list + length, sizeof(list) - length, "%s, ", fields->name);
+	return tt_error_remedied(error, "use %sconfig or name", list);
+}
+
 static struct tt_error *unknown_term(const struct tt_pmu *pmu, const char *key)
 {
 	if (!pmu)
@@ -157,6 +169,8 @@ static struct tt_error *unknown_term(const struct tt_pmu *pmu, const char *key)
 	tt_nearest_consider_all(&nearest, &pmu->aliases);
 	struct tt_error *error =
 		tt_errorf(TT_ERR_ARGUMENT, "the PMU %s has no term or event '%s'", pmu->name, key);
+	if (pmu->fields)
+		return tt_nearest_advise(&nearest, advise_fields(pmu->fields, error));
 	return tt_nearest_advise(&nearest, tt_error_remedied(error,
 							     "`ls " TT_PMU_DIRECTORY
 							     "/%s/{format,events}` shows them",

@@ -86,12 +86,60 @@ static struct tt_error *add_other_core_types(struct tt_event_system *system,
 	return NULL;
 }
 
+/* False for a PMU that is none of the banks, such as a memory controller's. */
+static bool find_bank_type(const struct tt_pfm_pmu *pmu, uint32_t *type)
+{
+	const char *ending = strrchr(pmu->name, '_');
+	if (!strncmp(pmu->name, "amd64", 5) && ending && !strcmp(ending, "_nb"))
+		*type = TT_TYPE_BANK + TT_BANK_NORTHBRIDGE;
+	else if (!strncmp(pmu->name, "amd64", 5) && ending && !strcmp(ending, "_l3"))
+		*type = TT_TYPE_BANK + TT_BANK_L3;
+	else if (pmu->type == TT_PFM_CORE)
+		*type = PERF_TYPE_RAW;
+	else
+		return false;
+	return true;
+}
+
+/* Its encodings for the kernel find their PMU through sysfs, and without a driver would pass a
+ * northbridge event off as a core's. False if the name is not that of a bank's event. */
+static bool encode_for_bank(const struct tt_pfm *pfm, const char *name,
+			    struct perf_event_attr *attr)
+{
+	uint64_t values[8] = {0};
+	struct tt_pfm_registers registers = {
+		.values = values, .size = sizeof(registers), .count = TT_COUNT(values)};
+	struct tt_pfm_event event = {.size = sizeof(event)};
+	struct tt_pfm_pmu pmu = {.size = sizeof(pmu)};
+	uint32_t type;
+	if (pfm->get_os_event_encoding(name, TT_PFM_USER_AND_KERNEL, TT_PFM_REGISTERS,
+				       &registers) ||
+	    pfm->get_event_info(registers.index, TT_PFM_REGISTERS, &event) ||
+	    pfm->get_pmu_info(event.pmu, &pmu) || !find_bank_type(&pmu, &type))
+		return false;
+	*attr = (struct perf_event_attr){.type = type, .config = values[0], .config1 = values[1]};
+	if (type != PERF_TYPE_RAW)
+		return true;
+	attr->exclude_user = !(values[0] & TT_SELECT_USER);
+	attr->exclude_kernel = !(values[0] & TT_SELECT_KERNEL);
+	if (!strncmp(pmu.name, "amd64", 5)) {
+		attr->exclude_guest = (values[0] & TT_SELECT_HOST) != 0;
+		attr->exclude_host = (values[0] & TT_SELECT_GUEST) != 0;
+		attr->config &= ~(TT_SELECT_GUEST | TT_SELECT_HOST);
+	}
+	return true;
+}
+
 struct tt_error *tt_vendor_event(struct tt_event_system *system, const char *name,
 				 struct tt_event *event)
 {
 	const struct tt_pfm *pfm = tt_pfm_load();
 	struct perf_event_attr attr;
-	int code = pfm && *name ? encode(pfm, name, &attr) : TT_PFM_NOT_FOUND;
+	if (!pfm || !*name)
+		return NULL;
+	int code = system->processor && encode_for_bank(pfm, name, &attr)
+			   ? 0
+			   : encode(pfm, name, &attr);
 	if (code == TT_PFM_NOT_FOUND || code == TT_PFM_INVALID)
 		return NULL;
 	if (code)
