@@ -21,6 +21,7 @@
 	X(compare) \
 	X(list) \
 	X(doctor) \
+	X(cpu) \
 	X(help)
 /* clang-format on */
 

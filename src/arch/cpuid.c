@@ -26,6 +26,7 @@ static void gather_brand(tt_cpuid_source *source, void *context, char *brand)
 	while (length && start[length - 1] == ' ')
 		length--;
 	memcpy(brand, start, length);
+	brand[length] = '\0';
 }
 
 struct tt_cpuid tt_cpuid_gather(tt_cpuid_source *source, void *context)

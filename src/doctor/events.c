@@ -6,14 +6,12 @@
 #include <ticktally/counters.h>
 
 #include "arch/counter.h"
+#include "arch/cpuid.h"
 #include "doctor/check.h"
 #include "event/tracepoint.h"
 #include "event/vendor.h"
 #include "kernel/ring.h"
 #include "source/tracer/tracer.h"
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
 
 /* Why the kernel refuses a clock that is described as `what`, or NULL. */
 static struct tt_error *try_clock(const char *what, pid_t pid, bool kernel_mode)
@@ -76,8 +74,8 @@ void tt_check_software(struct tt_report *report)
 static bool is_virtual(void)
 {
 #if defined(__x86_64__)
-	unsigned a, b, c, d;
-	return __get_cpuid(1, &a, &b, &c, &d) && c >> 31;
+	struct tt_cpuid cpuid;
+	return tt_cpuid_read(&cpuid) && tt_cpuid_is_virtual(&cpuid);
 #else
 	char maker[64];
 	return access("/proc/device-tree/hypervisor", F_OK) == 0 ||
