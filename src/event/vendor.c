@@ -137,9 +137,14 @@ struct tt_error *tt_vendor_event(struct tt_event_system *system, const char *nam
 	struct perf_event_attr attr;
 	if (!pfm || !*name)
 		return NULL;
-	int code = system->processor && encode_for_bank(pfm, name, &attr)
-			   ? 0
-			   : encode(pfm, name, &attr);
+	bool of_bank = system->processor && encode_for_bank(pfm, name, &attr);
+	int code = of_bank ? 0 : encode(pfm, name, &attr);
+	if (!code && system->processor && !of_bank && attr.type == PERF_TYPE_RAW)
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_UNSUPPORTED,
+				  "libpfm4 has no encoding of '%s' for this processor's banks",
+				  name),
+			"count it through the kernel, without --msr");
 	if (code == TT_PFM_NOT_FOUND || code == TT_PFM_INVALID)
 		return NULL;
 	if (code)
