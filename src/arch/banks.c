@@ -21,8 +21,6 @@ enum {
 	AMD_HAS_NORTHBRIDGE_BANK = 1 << 24,
 	AMD_HAS_CACHE_BANK = 1 << 28,
 	AMD_WIDTH = 48,
-	AMD_K7 = 6,
-	AMD_ZEN = 0x17,
 	/* Other registers follow the eighth at the original addresses. */
 	INTEL_SIZE_BEFORE_V6 = 8,
 	/* The upper half of the global control belongs to the fixed counters. */
@@ -55,13 +53,13 @@ static void provide(struct tt_bank *bank, const struct tt_bank_layout *layout, u
 static void describe_amd(struct tt_processor *processor)
 {
 	uint32_t flags = processor->cpuid.extended_features, sizes = processor->cpuid.bank_sizes;
-	bool is_v2 = processor->cpuid.perfmon_v2 & 1, is_zen = processor->family >= AMD_ZEN;
+	bool is_v2 = processor->cpuid.perfmon_v2 & 1, is_zen = processor->family >= TT_FAMILY_ZEN;
 	struct tt_bank *banks = processor->banks;
 
 	if (flags & AMD_HAS_CORE_BANK) {
 		provide(&banks[TT_BANK_CORE], &amd_core, is_v2 ? bits(sizes, 0, 3) : 6, AMD_WIDTH);
 		banks[TT_BANK_CORE].has_global_control = is_v2;
-	} else if (processor->family >= AMD_K7) {
+	} else if (processor->family >= TT_FAMILY_K7) {
 		provide(&banks[TT_BANK_CORE], &amd_legacy, 4, AMD_WIDTH);
 	}
 	if (flags & AMD_HAS_NORTHBRIDGE_BANK)

@@ -14,6 +14,15 @@ struct tt_cpuid {
 	uint32_t architectural, fixed;	 /* Leaf 0xa, EAX and EDX. */
 };
 
+/* AMD's. */
+enum {
+	TT_FAMILY_K7 = 6,
+	TT_FAMILY_K10 = 0x10,
+	TT_FAMILY_BULLDOZER = 0x15,
+	TT_FAMILY_ZEN = 0x17,
+	TT_FAMILY_ZEN3 = 0x19,
+};
+
 enum tt_bank_kind {
 	TT_BANK_CORE,
 	TT_BANK_NORTHBRIDGE, /* The data fabric, from Family 17h on. */

@@ -1,6 +1,7 @@
 /* The text is taken as a run of words, since pasting indents, quotes and wraps its lines. */
 #include "doctor/cpuid_dump.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,7 +14,6 @@
 
 enum {
 	LEAVES_KEPT = 0x23, /* Of the basic ones, and of the extended ones. */
-	FIRST_PERFMON_FAMILY = 0x19,
 	WORD_DIGITS = 8,
 };
 
@@ -40,8 +40,15 @@ struct dump {
 static bool next_word(struct words *words)
 {
 	size_t length = 0;
+	bool in_escape = false;
 	int byte;
 	while (++words->bytes <= SIZE_LIMIT && (byte = getc_unlocked(words->stream)) != EOF) {
+		/* A terminal's escapes, as in "\033[01;31m", may fall inside a word. */
+		if (byte == '\033' || in_escape) {
+			in_escape = byte != '\n' && !isalpha(byte);
+			if (byte != '\n')
+				continue;
+		}
 		if (byte >= 'A' && byte <= 'Z')
 			byte += 'a' - 'A';
 		if ((byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9') || byte == '_') {
@@ -129,7 +136,7 @@ static bool can_do_without(struct dump *dump, uint32_t leaf)
 {
 	struct tt_cpuid identity = {.signature = entry_of(dump, 1)->values.eax};
 	if (leaf == PERFMON_LEAF)
-		return tt_processor_describe(&identity).family < FIRST_PERFMON_FAMILY;
+		return tt_processor_describe(&identity).family < TT_FAMILY_ZEN3;
 	return leaf >= TT_CPUID_BRAND && leaf <= TT_CPUID_BRAND + 2;
 }
 

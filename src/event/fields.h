@@ -13,10 +13,6 @@
 #define TT_SELECT_CONTROLS (TT_BITS(16, 17) | TT_BITS(20, 20) | TT_BITS(22, 22))
 
 enum {
-	TT_FAMILY_K10 = 0x10,
-	TT_FAMILY_BULLDOZER = 0x15,
-	TT_FAMILY_ZEN = 0x17,
-	TT_FAMILY_ZEN3 = 0x19,
 	/* Plus a bank's kind, in place of a PERF_TYPE_*. No PMU of the kernel's has such a type. */
 	TT_TYPE_BANK = 0x7fffff00,
 };

@@ -108,6 +108,7 @@ class Cpu(Case):
                      f"me@host:~$ cpuid -r -1\n```text\n{V2}```\n", re.sub("(?m)^", "> > ", V2),
                      V2.replace(" edx", "\n> edx"), V2.replace(" ", "\xa0"),
                      V2.replace(" 0x00:", ":"), re.sub("(?m)^.+$", r'"\g<0>"', V2),
+                     V2.replace("0x", "\x1b[01;31m\x1b[K0x\x1b[m\x1b[K"),
                      dump(0x19, 0x61, 0).replace(" 0x00:", " 0x01:") + V2):
             self.assertEqual(self.describe(text), clean, text)
 
