@@ -71,7 +71,7 @@ def answer(session: Session) -> Table:
         attached = {name: cost(name, "-p", str(perl.pid)) for name in reports}
     system = {}
     for name in reports:
-        job = [WORKLOADS / "make", "run", "build"]
+        job: Command = [WORKLOADS / "make", "run", "build"]
         recording = session.run(*recorders()[name], "-a", "--", *job)
         system[name] = recording.own_cpu + session.run(*reports[name]).total_cpu
     target = Target("at most", 0.5, "perf")

@@ -14,6 +14,7 @@ static unsigned highest(uint64_t counters)
 }
 
 /* Seats one selector, and moves others along an augmenting path if it must. */
+/* NOLINTNEXTLINE(misc-no-recursion): each call takes a counter from `untried`. */
 static bool seat(struct placing *placing, size_t selector, uint64_t *untried)
 {
 	for (uint64_t choices; (choices = placing->selectors[selector].allowed & *untried);) {
@@ -42,6 +43,7 @@ static bool match_singles(struct placing *placing, uint64_t vacant)
 }
 
 /* Matching cannot express a pair, but a bank has room for so few that all ways can be tried. */
+/* NOLINTNEXTLINE(misc-no-recursion): each call takes two counters from `vacant`. */
 static bool place_pairs_from(struct placing *placing, size_t first, uint64_t vacant)
 {
 	while (first < placing->count && !placing->selectors[first].partner)

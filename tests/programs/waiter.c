@@ -149,12 +149,14 @@ static FRAME void frames(void)
 	with_alloca(1000);
 	leave_frames_behind(200);
 	by_pointer();
+	/* NOLINTBEGIN(clang-analyzer-*fork): the parent's wait in vfork is what is tested. */
 	pid_t child = vfork();
 	if (!child) {
 		prctl(PR_SET_NAME, "other");
 		NAP(duration / 3000);
 		_exit(0);
 	}
+	/* NOLINTEND(clang-analyzer-*fork) */
 	waitpid(child, NULL, 0);
 }
 
@@ -177,7 +179,7 @@ static FRAME void *idle(void *unused)
 
 static FRAME void crowd(long count)
 {
-	pthread_t *threads = calloc((size_t)count, sizeof(*threads));
+	pthread_t *threads = calloc((size_t)count + 1, sizeof(*threads));
 	for (long i = 0; i < count; i++)
 		MUST(!pthread_create(&threads[i], NULL, idle, NULL));
 	while (count--)

@@ -11,6 +11,7 @@ static uint64_t seats_of(const struct tt_selector *selector, unsigned counter)
 	return (selector->partner ? UINT64_C(3) : 1) << counter;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static bool can_be_placed(const struct tt_selector *selectors, size_t count, uint64_t vacant)
 {
 	for (unsigned counter = 0; count && counter < 8; counter++) {
@@ -42,8 +43,8 @@ static void it_succeeds_exactly_when_a_placement_exists(void **state)
 	for (int round = 0; round < 50000; round++) {
 		struct tt_selector selectors[MOST_EVENTS] = {0};
 		size_t count = next_random(&seed) % (MOST_EVENTS + 1);
-		uint64_t vacant =
-			round % 3 ? 0x3f : (next_random(&seed) | next_random(&seed)) & 0xff;
+		uint64_t bits = next_random(&seed);
+		uint64_t vacant = round % 3 ? 0x3f : (bits | bits >> 8) & 0xff;
 		for (size_t i = 0; i < count; i++) {
 			uint64_t dice = next_random(&seed);
 			selectors[i].allowed =
