@@ -30,6 +30,7 @@ enum {
 	ALL_CPUS,
 	CPU,
 	NO_AGGR,
+	MSR,
 	REPEAT,
 	INTERVAL,
 	INTERVAL_COUNT,
@@ -53,6 +54,8 @@ static const struct command_option options[] = {
 	[ALL_CPUS] = {'a', "all-cpus", NULL, "Count everything on every CPU"},
 	[CPU] = {'C', "cpu", "CPUS", "Count everything on these CPUs, such as 0,2-3"},
 	[NO_AGGR] = {'A', "no-aggr", NULL, "Show each CPU, and not their sum"},
+	[MSR] = {0, "msr", NULL,
+		 "Program the counter registers directly; implies -a, and taints the kernel"},
 	[REPEAT] = {'r', "repeat", "N", "Run N times and show means; 0 shows each run, for ever"},
 	[INTERVAL] = {'I', "interval-print", "MS",
 		      "Show what was counted in every MS milliseconds"},
@@ -109,6 +112,14 @@ static bool read_target(const struct arguments *arguments, struct counting *coun
 	bool processes = option_given(arguments, PID);
 	bool threads = option_given(arguments, TID);
 	bool cpus = option_given(arguments, ALL_CPUS) || option_given(arguments, CPU);
+	if (option_given(arguments, MSR)) {
+		if (processes || threads || option_given(arguments, REGIONS))
+			return refuse(
+				"--msr counts whatever runs on a CPU, and cannot follow a process, thread or region",
+				"leave out -p, -t and --regions, or --msr; `taskset` keeps a program on the CPUs of -C");
+		counting->opts.flags |= TT_STAT_MSR;
+		cpus = true;
+	}
 	if (processes + threads + cpus > 1)
 		return refuse("processes, threads and CPUs cannot be counted together",
 			      "give only -p, only -t, or only -a or -C");
@@ -362,6 +373,10 @@ static int count(const struct arguments *arguments, struct counting *counting)
 		tt_stat_open(arguments->operands, &counting->opts, &counting->stat);
 	if (error)
 		return fail_to_launch(error);
+	if (option_given(arguments, MSR))
+		warn_user(
+			"--msr counts everything on %s; its writes to registers taint the kernel until the next boot",
+			counting->ids ? "the CPUs of -C" : "all CPUs, as -a does");
 	/* Only now, so that a mistyped event does not empty an earlier file. */
 	if (!open_output(arguments, counting))
 		return COMMAND_FAILED;

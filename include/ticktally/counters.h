@@ -25,7 +25,7 @@ enum tt_counters_flags {
 	/* An event that cannot be counted does not fail the open; its count's state says so. */
 	TT_COUNTERS_TOLERANT = 1,
 	/* Hardware events are counted by programming the registers through /dev/cpu/N/msr, which
-	 * taints the kernel. Only for TT_SCOPE_CPU. An enabled set must be read once a minute. */
+	 * taints the kernel. Only for TT_SCOPE_CPU. An enabled set must be read every 10 s. */
 	TT_COUNTERS_MSR = 2,
 };
 

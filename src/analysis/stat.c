@@ -6,6 +6,7 @@
 #include "analysis/metrics.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "kernel/msr.h"
 #include "kernel/perf.h"
 #include "source/targets.h"
 
@@ -18,6 +19,9 @@
 		 ",iTLB-loads,iTLB-load-misses"
 #define DETAIL_3 DETAIL_2 ",L1-dcache-prefetches,L1-dcache-prefetch-misses"
 
+/* Between reads of counter registers, which must not go all the way round unseen. */
+#define REGISTER_READ_INTERVAL TT_SECOND
+
 static const struct {
 	const char *events;
 	size_t count;
@@ -27,6 +31,7 @@ static const struct {
 struct history {
 	struct tt_spread value;
 	double running, coverage; /* Sums. */
+	struct tt_error *loss;	  /* Why a run had no count from its registers. */
 };
 
 struct tt_stat {
@@ -40,7 +45,7 @@ struct tt_stat {
 	struct tt_run *run;
 	TT_VECTOR(struct tt_counters *) sets;
 	const struct tt_run_result *result;
-	uint64_t started_at;
+	uint64_t started_at, registers_read_at;
 	uint64_t file_limit;			    /* The one to go back to, or 0. */
 	TT_VECTOR(struct tt_count) counts, earlier; /* By set, then by event. */
 
@@ -58,6 +63,11 @@ TT_DEFINE_CLEANUP(struct tt_stat, tt_stat_close)
 static bool counts_command(const struct tt_stat *stat)
 {
 	return stat->opts.target == TT_STAT_COMMAND;
+}
+
+static bool uses_registers(const struct tt_stat *stat)
+{
+	return stat->opts.flags & TT_STAT_MSR;
 }
 
 static void close_run(struct tt_stat *stat)
@@ -85,6 +95,8 @@ static struct tt_error *open_targets(struct tt_stat *stat)
 	tt_vector_each(id, &stat->targets.ids) {
 		struct tt_counters_opts opts = {sizeof(opts), scopes[stat->opts.target], *id,
 						TT_COUNTERS_TOLERANT};
+		if (uses_registers(stat))
+			opts.flags |= TT_COUNTERS_MSR;
 		TT_TRY(tt_counters_open(stat->events, &opts, &stat->sets.items[stat->sets.count]));
 		stat->sets.count++;
 	}
@@ -136,6 +148,14 @@ static const struct tt_counter_info *info_of_sum(const struct tt_stat *stat, siz
 	return chosen;
 }
 
+static void mark_failed(struct tt_stat_row *row, const struct tt_error *failure)
+{
+	row->cause = tt_error_cause(failure);
+	row->remedy = tt_error_remedy(failure);
+	row->failure_kind = tt_error_kind(failure);
+	row->value = row->running = 0;
+}
+
 /* The row for the change from `earlier` to `counts`. */
 static struct tt_stat_row make_row(const struct tt_stat *stat, size_t index)
 {
@@ -156,9 +176,7 @@ static struct tt_stat_row make_row(const struct tt_stat *stat, size_t index)
 	};
 	row.optional = !row.named && (stat->opts.events || event >= DEFAULT_SOFTWARE_EVENTS);
 	if (info->failure) {
-		row.cause = tt_error_cause(info->failure);
-		row.remedy = tt_error_remedy(info->failure);
-		row.failure_kind = tt_error_kind(info->failure);
+		mark_failed(&row, info->failure);
 		return row;
 	}
 	double enabled = 0;
@@ -217,6 +235,12 @@ static struct tt_error *check_options(const struct tt_stat *stat)
 	const struct tt_stat_opts *opts = &stat->opts;
 	if (opts->target > TT_STAT_CPUS || opts->detail >= TT_COUNT(details))
 		return tt_errorf(TT_ERR_ARGUMENT, "there is no such target or level of detail");
+	if (uses_registers(stat) && opts->target != TT_STAT_CPUS)
+		return tt_error_remedied(
+			tt_errorf(
+				TT_ERR_ARGUMENT,
+				"registers count whatever runs on a CPU, so their target must be CPUs"),
+			"use TT_STAT_CPUS, or leave out TT_STAT_MSR");
 	if (counts_command(stat) && !stat->argv)
 		return tt_errorf(TT_ERR_ARGUMENT, "there is no command to count");
 	if (opts->flags & TT_STAT_REGIONS && !counts_command(stat))
@@ -240,7 +264,8 @@ struct tt_error *tt_stat_open(char *const argv[], const struct tt_stat_opts *opt
 	TT_TRY(tt_opts_copy(&stat->opts, sizeof(stat->opts), opts));
 	TT_TRY(check_options(stat));
 	TT_TRY(choose_events(stat));
-	TT_TRY(tt_targets_parse(&stat->targets, stat->opts.target, stat->opts.ids));
+	TT_TRY(tt_targets_parse(&stat->targets, stat->opts.target, stat->opts.ids,
+				uses_registers(stat) ? tt_msr_system_root() : ""));
 	if (stat->opts.flags & TT_STAT_REGIONS)
 		TT_TRY(tt_collector_open(stat->events, &stat->collector));
 	TT_TRY(prepare_run(stat));
@@ -255,7 +280,7 @@ struct tt_error *tt_stat_start(struct tt_stat *stat)
 		close_run(stat);
 		TT_TRY(prepare_run(stat));
 	}
-	stat->started_at = tt_now();
+	stat->started_at = stat->registers_read_at = tt_now();
 	if (!counts_command(stat))
 		tt_vector_each(set, &stat->sets)
 			TT_TRY(tt_counters_enable(*set));
@@ -269,11 +294,33 @@ uint64_t tt_stat_elapsed(const struct tt_stat *stat)
 						    : tt_now() - stat->started_at;
 }
 
+static struct tt_error *read_sets(struct tt_stat *stat)
+{
+	for (size_t i = 0; i < stat->sets.count; i++)
+		TT_TRY(tt_counters_read_counts(stat->sets.items[i],
+					       stat->counts.items + i * stat->event_count));
+	return NULL;
+}
+
+/* Reads the registers if that is due, and returns how long they can now be left. */
+static uint64_t tend_registers(struct tt_stat *stat)
+{
+	uint64_t now = tt_now();
+	if (now - stat->registers_read_at >= REGISTER_READ_INTERVAL) {
+		/* An error that lasts comes again at the next reading. */
+		tt_error_free(read_sets(stat));
+		stat->registers_read_at = now;
+	}
+	return stat->registers_read_at + REGISTER_READ_INTERVAL - now;
+}
+
 const struct tt_run_result *tt_stat_wait(struct tt_stat *stat, uint64_t until)
 {
 	static const struct tt_run_result no_command;
+	uint64_t longest = uses_registers(stat) ? tend_registers(stat) : UINT64_MAX;
 	uint64_t elapsed = tt_stat_elapsed(stat);
 	uint64_t timeout = until == UINT64_MAX ? until : until - TT_MIN(until, elapsed);
+	timeout = TT_MIN(timeout, longest);
 	if (stat->run)
 		stat->result = tt_run_wait(stat->run, timeout);
 	else if (tt_targets_wait(&stat->targets, timeout))
@@ -298,9 +345,7 @@ static const struct tt_stat_table *finish_table(struct tt_stat *stat, struct tt_
 
 struct tt_error *tt_stat_read(struct tt_stat *stat, const struct tt_stat_table **out)
 {
-	for (size_t i = 0; i < stat->sets.count; i++)
-		TT_TRY(tt_counters_read_counts(stat->sets.items[i],
-					       stat->counts.items + i * stat->event_count));
+	TT_TRY(read_sets(stat));
 	for (size_t i = 0; i < stat->rows.count; i++)
 		stat->rows.items[i] = make_row(stat, i);
 	for (size_t i = 0; i < stat->counts.count; i++)
@@ -325,6 +370,9 @@ void tt_stat_keep(struct tt_stat *stat)
 	for (size_t i = 0; i < stat->rows.count; i++) {
 		const struct tt_stat_row *row = &stat->rows.items[i];
 		struct history *history = &stat->histories.items[i];
+		if (uses_registers(stat) && row->cause && !history->loss)
+			history->loss = tt_error_remedied(
+				tt_errorf(row->failure_kind, "%s", row->cause), "%s", row->remedy);
 		if (row->state != TT_COUNT_MEASURED)
 			continue;
 		tt_spread_add(&history->value, row->value);
@@ -343,7 +391,9 @@ const struct tt_stat_table *tt_stat_means(struct tt_stat *stat)
 	for (size_t i = 0; i < stat->rows.count; i++) {
 		struct tt_stat_row *row = &stat->rows.items[i];
 		const struct history *history = &stat->histories.items[i];
-		if (!history->value.count) {
+		if (history->loss)
+			mark_failed(row, history->loss);
+		if (history->loss || !history->value.count) {
 			row->state = row->cause ? TT_COUNT_UNAVAILABLE : TT_COUNT_NOT_COUNTED;
 			continue;
 		}
@@ -385,6 +435,8 @@ void tt_stat_close(struct tt_stat *stat)
 	tt_vector_free(&stat->counts);
 	tt_vector_free(&stat->earlier);
 	tt_vector_free(&stat->rows);
+	tt_vector_each(history, &stat->histories)
+		tt_error_free(history->loss);
 	tt_vector_free(&stat->histories);
 	free(stat->events);
 	free(stat);

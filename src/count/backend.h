@@ -15,6 +15,7 @@ struct tt_target {
 	int id;	     /* A task or a CPU; never 0 for the caller. */
 	bool is_own; /* It is the thread or process that opened the set. */
 	bool tolerant;
+	bool direct; /* TT_COUNTERS_MSR */
 	struct tt_caller opener;
 	struct tt_ledger *run; /* For a held command, whose exec enables the set. */
 	tt_pids threads;       /* Those that exist at the open; -1 alone for a CPU. */
@@ -30,6 +31,7 @@ struct tt_slot {
 	/* What its back end may take it for: TT_QUANTITY_OTHER when limited to one mode. */
 	enum tt_quantity quantity;
 	bool claimed;
+	bool direct;	/* It is for tt_backend_msr, which takes no others. */
 	bool user_only; /* Kernel mode was refused. */
 	struct tt_event *event;
 	char *user_name;	/* The event's name with ":u", once that applies. */
@@ -61,6 +63,11 @@ extern const struct tt_backend tt_backend_own_thread; /* getrusage behind a mapp
 extern const struct tt_backend tt_backend_accounting; /* getrusage, wait4 and /proc */
 extern const struct tt_backend tt_backend_perf;	      /* counting perf events */
 extern const struct tt_backend tt_backend_switches;   /* the kernel's records of switches */
+/* The processor's registers. An error from its open fails even a tolerant set. */
+extern const struct tt_backend tt_backend_msr;
+
+/* As tt_events_parse, for a set that may use tt_backend_msr. */
+struct tt_error *tt_msr_events_parse(const char *text, tt_events *events);
 
 enum {
 	TT_PLAIN_WORDS = 20

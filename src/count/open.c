@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "count/ledger.h"
 #include "count/set.h"
+#include "event/selector.h"
+#include "kernel/msr.h"
 
 enum {
 	ATTACH_ATTEMPTS = 50
@@ -44,7 +46,7 @@ static struct tt_error *offer(struct tt_counters *counters, const struct tt_back
 	feed->backend = backend;
 	feed->target = &counters->target;
 	tt_vector_each(slot, &counters->slots) {
-		if (!is_open_to(slot, quantities))
+		if (!is_open_to(slot, quantities) || slot->direct != (backend == &tt_backend_msr))
 			continue;
 		tt_error_free(TT_TAKE(slot->failure));
 		feed->slots.items[feed->slots.count++] = slot;
@@ -55,6 +57,10 @@ static struct tt_error *offer(struct tt_counters *counters, const struct tt_back
 		return NULL;
 	}
 	struct tt_error *error = backend->open(feed);
+	if (error && backend == &tt_backend_msr) {
+		close_feed(TT_TAKE(feed));
+		return error;
+	}
 	if (error)
 		tt_feed_fail(feed, ~0U, error);
 	claim_slots(feed);
@@ -152,6 +158,11 @@ static struct tt_error *open_sources(struct tt_counters *counters)
 {
 	const struct tt_target *target = &counters->target;
 	const unsigned in_usage = TT_SWITCHES | TT_FAULTS | TT_CLOCKS;
+	if (target->direct) {
+		tt_vector_each(slot, &counters->slots)
+			slot->direct = tt_event_needs_bank(slot->event);
+		TT_TRY(offer(counters, &tt_backend_msr, ~0U));
+	}
 	if (target->is_own && target->scope == TT_SCOPE_THREAD)
 		TT_TRY(offer(counters, &tt_backend_own_thread, TT_ACCOUNTED));
 	else if (target->is_own || (target->run && target->run->totals_only))
@@ -201,10 +212,10 @@ static struct tt_error *describe(struct tt_slot *slot)
 	return slot->user_only && !slot->failure ? tt_slot_mark_user_only(slot) : NULL;
 }
 
-static struct tt_error *check_cpu(int cpu)
+static struct tt_error *check_cpu(int cpu, bool direct)
 {
 	TT_AUTO_FREE tt_cpu_list online = {0};
-	TT_TRY(tt_cpu_list_online(&online));
+	TT_TRY(tt_cpu_list_online_under(direct ? tt_msr_system_root() : "", &online));
 	tt_vector_each(listed, &online)
 		if (*listed == cpu)
 			return NULL;
@@ -214,15 +225,17 @@ static struct tt_error *check_cpu(int cpu)
 
 static struct tt_error *choose_target(struct tt_target *target, const struct tt_counters_opts *opts)
 {
-	if (opts->scope > TT_SCOPE_CPU || opts->flags & ~(uint64_t)TT_COUNTERS_TOLERANT)
+	if (opts->scope > TT_SCOPE_CPU ||
+	    opts->flags & ~(uint64_t)(TT_COUNTERS_TOLERANT | TT_COUNTERS_MSR))
 		return tt_error_remedied(
 			tt_errorf(TT_ERR_ARGUMENT, "the options have an unknown scope or flag"),
 			"use those of <ticktally/counters.h>");
 	target->scope = (enum tt_counters_scope)opts->scope;
 	target->id = opts->id;
 	target->tolerant = opts->flags & TT_COUNTERS_TOLERANT;
+	target->direct = opts->flags & TT_COUNTERS_MSR;
 	if (target->scope == TT_SCOPE_CPU)
-		return check_cpu(target->id);
+		return check_cpu(target->id, target->direct);
 	bool is_thread = target->scope == TT_SCOPE_THREAD;
 	pid_t own = is_thread ? gettid() : getpid();
 	target->is_own = !opts->id || opts->id == own;
@@ -279,7 +292,14 @@ struct tt_error *tt_counters_open(const char *events, const struct tt_counters_o
 	struct tt_counters_opts ours;
 	TT_TRY(tt_opts_copy(&ours, sizeof(ours), opts));
 	TT_CLEANUP(tt_events_free) tt_events parsed = {0};
-	TT_TRY(tt_events_parse(events ? events : "", &parsed));
+	bool direct = ours.flags & TT_COUNTERS_MSR;
+	if (direct && ours.scope != TT_SCOPE_CPU)
+		return tt_error_remedied(
+			tt_errorf(
+				TT_ERR_ARGUMENT,
+				"registers count whatever runs on a CPU, and cannot follow a thread or process"),
+			"use TT_SCOPE_CPU, or leave out TT_COUNTERS_MSR");
+	TT_TRY((direct ? tt_msr_events_parse : tt_events_parse)(events ? events : "", &parsed));
 	return tt_counters_create(&parsed, &ours, NULL, out);
 }
 

@@ -90,8 +90,13 @@ struct tt_error *tt_cpu_list_parse(const char *text, tt_cpu_list *cpus)
 
 struct tt_error *tt_cpu_list_online(tt_cpu_list *cpus)
 {
+	return tt_cpu_list_online_under("", cpus);
+}
+
+struct tt_error *tt_cpu_list_online_under(const char *root, tt_cpu_list *cpus)
+{
 	char text[4096];
-	if (tt_file_text(text, sizeof(text), "/sys/devices/system/cpu/online"))
+	if (tt_file_text(text, sizeof(text), "%s/sys/devices/system/cpu/online", root))
 		return tt_cpu_list_parse(text, cpus);
 	/* A sandbox may have no /sys. */
 	long count = sysconf(_SC_NPROCESSORS_ONLN);

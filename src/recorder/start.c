@@ -42,7 +42,7 @@ static struct tt_error *choose_target(struct tt_recorder *recorder)
 	if (!recorder->opts.pids)
 		return NULL;
 	request->target = TT_TARGET_PROCESSES;
-	TT_TRY(tt_targets_parse(targets, TT_STAT_PROCESSES, recorder->opts.pids));
+	TT_TRY(tt_targets_parse(targets, TT_STAT_PROCESSES, recorder->opts.pids, ""));
 	/* A thread's ID, as `top -H` shows it, stands for its process. */
 	tt_vector_each(id, &targets->ids)
 		TT_TRY(add_process_of(request, *id));

@@ -22,11 +22,12 @@ static int compare_ids(const void *a, const void *b)
 	return TT_ORDER(*(const int *)a, *(const int *)b);
 }
 
-static struct tt_error *parse_cpus(struct tt_targets *targets, const char *text)
+static struct tt_error *parse_cpus(struct tt_targets *targets, const char *text,
+				   const char *system_root)
 {
 	TT_AUTO_FREE tt_cpu_list online = {0};
 	TT_AUTO_FREE tt_cpu_list chosen = {0};
-	TT_TRY(tt_cpu_list_online(&online));
+	TT_TRY(tt_cpu_list_online_under(system_root, &online));
 	if (text)
 		TT_TRY(tt_cpu_list_parse(text, &chosen));
 	tt_vector_each(cpu, text ? &chosen : &online) {
@@ -62,12 +63,13 @@ static struct tt_error *parse_tasks(struct tt_targets *targets, const char *text
 }
 
 struct tt_error *tt_targets_parse(struct tt_targets *targets, enum tt_stat_target kind,
-				  const char *ids)
+				  const char *ids, const char *system_root)
 {
 	*targets = (struct tt_targets){.kind = kind};
 	if (kind == TT_STAT_COMMAND)
 		return NULL;
-	TT_TRY(kind == TT_STAT_CPUS ? parse_cpus(targets, ids) : parse_tasks(targets, ids ?: ""));
+	TT_TRY(kind == TT_STAT_CPUS ? parse_cpus(targets, ids, system_root)
+				    : parse_tasks(targets, ids ?: ""));
 	tt_vector_sort(&targets->ids, compare_ids);
 	size_t kept = 0;
 	tt_vector_each(id, &targets->ids)

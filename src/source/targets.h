@@ -11,9 +11,9 @@ struct tt_targets {
 	size_t ended;	    /* So many of the first have ended. */
 };
 
-/* tt_targets_free is due whether or not this fails. */
+/* tt_targets_free is due whether or not this fails. `system_root` stands before /sys. */
 struct tt_error *tt_targets_parse(struct tt_targets *targets, enum tt_stat_target kind,
-				  const char *ids);
+				  const char *ids, const char *system_root);
 /* Waits for `timeout` nanoseconds or less. True when all have ended, as CPUs never do. */
 bool tt_targets_wait(struct tt_targets *targets, uint64_t timeout);
 void tt_targets_free(struct tt_targets *targets);

@@ -1,0 +1,64 @@
+#include "kernel/topology.h"
+
+#include <stdio.h>
+
+#include "kernel/files.h"
+#include "kernel/msr.h"
+
+/* Of a list of CPUs, this gives the first. */
+static bool read_number(int cpu, const char *file, uint32_t *number)
+{
+	char text[32];
+	if (!tt_file_text(text, sizeof(text), "%s/sys/devices/system/cpu/cpu%d/%s",
+			  tt_msr_system_root(), cpu, file))
+		return false;
+	char *end;
+	*number = (uint32_t)strtol(text, &end, 10);
+	return end != text;
+}
+
+static bool find_node(int cpu, uint64_t *unit)
+{
+	uint32_t package;
+	uint32_t die;
+	if (!read_number(cpu, "topology/physical_package_id", &package))
+		return false;
+	/* Linux tells of dies since 5.3. */
+	*unit = (uint64_t)package << 32 | (read_number(cpu, "topology/die_id", &die) ? die : 0);
+	return true;
+}
+
+static bool read_cache_number(int cpu, int index, const char *name, uint32_t *number)
+{
+	char file[64];
+	(void)snprintf(file, sizeof(file), "cache/index%d/%s", index, name);
+	return read_number(cpu, file, number);
+}
+
+static bool find_cache(int cpu, uint32_t wanted_level, uint64_t *unit)
+{
+	uint32_t level;
+	uint32_t first_cpu;
+	for (int index = 0; read_cache_number(cpu, index, "level", &level); index++) {
+		if (level == wanted_level &&
+		    read_cache_number(cpu, index, "shared_cpu_list", &first_cpu)) {
+			*unit = first_cpu;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct tt_error *tt_topology_unit(int cpu, enum tt_bank_scope scope, uint64_t *unit)
+{
+	*unit = (uint64_t)cpu;
+	if (scope == TT_BANK_OF_CPU ||
+	    (scope == TT_BANK_OF_NODE
+		     ? find_node(cpu, unit)
+		     : find_cache(cpu, scope == TT_BANK_OF_L2_CACHE ? 2 : 3, unit)))
+		return NULL;
+	return tt_error_remedied(tt_errorf(TT_ERR_SYSTEM,
+					   "/sys does not tell which CPUs share the %s of CPU %d",
+					   scope == TT_BANK_OF_NODE ? "node" : "cache", cpu),
+				 "mount /sys, or count only the core's events");
+}

@@ -1,0 +1,7 @@
+/* Which CPUs reach the same counter registers. */
+#pragma once
+
+#include "arch/banks.h"
+
+/* A number that two CPUs have in common exactly if they share the registers of `scope`. */
+struct tt_error *tt_topology_unit(int cpu, enum tt_bank_scope scope, uint64_t *unit);
