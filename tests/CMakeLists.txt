@@ -51,6 +51,7 @@ endforeach()
 # Its bounds on wrong callers come to one or two samples, which a starved recorder can pass.
 set_tests_properties(cli/stacks_deep PROPERTIES RUN_SERIAL ON)
 
+add_subdirectory(msr)
 add_subdirectory(names)
 add_subdirectory(report)
 add_subdirectory(profiler)
