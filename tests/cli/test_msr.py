@@ -1,14 +1,16 @@
 """`stat --msr`, on the made-up machine of tests/msr; machine.h gives its rates."""
 
 import functools
+import itertools
 import json
 import os
+import re
 import signal
 import subprocess
 
 from support import Case
 from support.case import reachable_copy
-from support.fixtures import BUILD
+from support.fixtures import BUILD, ROOT
 
 K10, BULLDOZER, ZEN4, SKYLAKE = MODELS = range(4)
 NO_DRIVER, NO_CAPABILITY, LOCKDOWN, WRITES_OFF, WRITES_IGNORED, NO_REGISTERS = range(1, 7)
@@ -101,13 +103,19 @@ class Counts(Machine):
             self.check(ZEN4, {"amd_df/event=0x101f,umask=0x7fe/": 0x7ff01f * weight,
                               "amd_l3/event=4,umask=0xff/": 0xff004 * weight}, *flags)
 
+    def test_the_options_of_the_manuals_check_count(self):
+        command = re.search(r"stat \$way (.*) -e (\S+) --", (ROOT / "docs/msr.md").read_text())
+        expected = (0xc0 * USER, 0xc2 * USER)
+        self.check(ZEN4, dict(zip(command[2].split(","), expected)), *command[1].split())
+
     def test_intervals_add_up_across_wraps(self):
         self.boot(BULLDOZER)
         stat = self.start_stat("-e", "instructions", "-C", 0, "-I", 10)
         for _ in range(3):
             self.machine("run", 3 << 37)
-            while not any(counted := values(line := stat.stderr.readline())):
-                self.assertTrue(line and None not in counted, line)
+            # Empty intervals come for ever, so a count that is lost must not be waited for.
+            lines = itertools.islice(stat.stderr, 1000)
+            counted = next((row for row in map(values, lines) if row not in ([], [0])), None)
             self.assertEqual(counted, [(3 << 37) * 0xc0 * BOTH])
         self.finish(stat)
         self.assert_restored()
