@@ -16,7 +16,8 @@ TT_API const char *tt_export_format_name(size_t index);
 struct tt_export_opts {
 	size_t size; /* sizeof(struct tt_export_opts) */
 	bool weight; /* Where a format has room for one number: the weight, not the sample count. */
-	char reserved[7];
+	bool gzip;   /* Compress a text format. */
+	char reserved[6];
 };
 
 /* Stops early if a write fails, which, as with stdio, the caller learns from ferror and fflush. */

@@ -24,6 +24,8 @@ struct tt_profile_opts {
 	size_t size; /* sizeof(struct tt_profile_opts) */
 	tt_progress_fn *progress;
 	void *progress_context;
+	/* A folder that holds another machine's files, for a recording that has no names yet. */
+	const char *symfs;
 };
 
 /* A cut or damaged file opens with its good chunks and a warning. One whose recorder was killed

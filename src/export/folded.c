@@ -1,9 +1,9 @@
 /* Folded stacks: `THREAD;outermost;...;leaf N`, sorted by thread and then frame by frame. */
 #include <inttypes.h>
-#include <ticktally/text.h>
 
 #include "analysis/paths.h"
 #include "export/formats.h"
+#include "export/printer.h"
 
 struct word {
 	const char *text;
@@ -50,13 +50,7 @@ static void free_folder(struct folder *folder)
 /* The format has no quoting, so a name's own semicolons become colons. */
 static char *spell(struct tt_arena *arena, const char *name)
 {
-	size_t length = tt_text_safe_length(name);
-	bool safe = !name[length];
-	if (!safe)
-		length = tt_text_escape(NULL, 0, name);
-	char *text = safe ? tt_arena_text(arena, name, length) : tt_arena_alloc(arena, length + 1);
-	if (text && !safe)
-		tt_text_escape(text, length + 1, name);
+	char *text = tt_spell(arena, name);
 	for (char *at = text; at && (at = strchr(at, ';'));)
 		*at = ':';
 	return text;

@@ -1,0 +1,138 @@
+#include "export/printer.h"
+
+#include <libdeflate.h>
+#include <ticktally/text.h>
+
+#define BUFFER_SIZE (128 * TT_KIB)
+enum {
+	GZIP_LEVEL = 1,
+	MOST_DIGITS = 20
+};
+
+static void flush(struct tt_printer *printer)
+{
+	if (printer->at != printer->start)
+		(void)fwrite(printer->start, 1, (size_t)(printer->at - printer->start),
+			     printer->stream);
+	printer->at = printer->start;
+}
+
+bool tt_printer_make_room(struct tt_printer *printer, size_t size)
+{
+	if (!printer->gzip)
+		flush(printer);
+	size_t used = (size_t)(printer->at - printer->start);
+	size_t capacity = (size_t)(printer->end - printer->start);
+	if (capacity && size <= capacity - used)
+		return true;
+	capacity = TT_MAX(TT_MAX(2 * capacity, used + size), BUFFER_SIZE);
+	char *grown = printer->out_of_memory ? NULL : realloc(printer->start, capacity);
+	if (!grown) {
+		printer->out_of_memory = true;
+		return false;
+	}
+	printer->start = grown;
+	printer->at = grown + used;
+	printer->end = grown + capacity;
+	return true;
+}
+
+static bool flush_gzipped(const struct tt_printer *printer)
+{
+	size_t size = (size_t)(printer->at - printer->start);
+	size_t room = libdeflate_gzip_compress_bound(NULL, size);
+	TT_AUTO_FREE void *packed = malloc(room);
+	struct libdeflate_compressor *packer =
+		packed ? libdeflate_alloc_compressor(GZIP_LEVEL) : NULL;
+	if (!packer)
+		return false;
+	(void)fwrite(packed, 1,
+		     libdeflate_gzip_compress(packer, printer->start, size, packed, room),
+		     printer->stream);
+	libdeflate_free_compressor(packer);
+	return true;
+}
+
+struct tt_error *tt_printer_finish(struct tt_printer *printer)
+{
+	bool written = !printer->out_of_memory && (!printer->gzip || flush_gzipped(printer));
+	if (written && !printer->gzip)
+		flush(printer);
+	tt_printer_free(printer);
+	TT_TRY_ALLOC(written);
+	return NULL;
+}
+
+void tt_printer_free(struct tt_printer *printer)
+{
+	free(printer->start);
+	printer->start = printer->at = printer->end = NULL;
+}
+
+bool tt_printer_failed(const struct tt_printer *printer)
+{
+	return printer->out_of_memory || ferror(printer->stream);
+}
+
+static inline void print_in_base(struct tt_printer *printer, uint64_t number, unsigned base,
+				 size_t width)
+{
+	/* Copying a fixed size is quicker, so the digits end in the middle. */
+	char digits[2 * MOST_DIGITS] = {0};
+	size_t count = 0;
+	for (; (number || count < width) && count < MOST_DIGITS; number /= base)
+		digits[MOST_DIGITS - ++count] = "0123456789abcdef"[number % base];
+	if (!tt_printer_room(printer, MOST_DIGITS))
+		return;
+	memcpy(printer->at, digits + MOST_DIGITS - count, MOST_DIGITS);
+	printer->at += count;
+}
+
+void tt_print_padded(struct tt_printer *printer, uint64_t number, size_t width)
+{
+	print_in_base(printer, number, 10, width);
+}
+
+void tt_print_hex(struct tt_printer *printer, uint64_t number)
+{
+	print_in_base(printer, number, 16, 1);
+}
+
+static void print_safe_json(struct tt_printer *printer, const char *text, const char *end)
+{
+	for (const char *at = text; at < end; at++) {
+		if (*at == '<')
+			tt_print(printer, "\\u003c");
+		else if (*at == '"' || *at == '\\')
+			tt_print_bytes(printer, (char[]){'\\', *at}, 2);
+		else
+			tt_print_char(printer, *at);
+	}
+}
+
+void tt_print_json(struct tt_printer *printer, const char *text)
+{
+	tt_print_char(printer, '"');
+	while (*text) {
+		const char *unsafe = text + tt_text_safe_length(text);
+		print_safe_json(printer, text, unsafe);
+		text = unsafe;
+		if (!*unsafe)
+			break;
+		tt_print(printer, "\\\\x");
+		print_in_base(printer, (unsigned char)*text++, 16, 2);
+	}
+	tt_print_char(printer, '"');
+}
+
+char *tt_spell(struct tt_arena *arena, const char *name)
+{
+	size_t length = tt_text_safe_length(name);
+	if (!name[length])
+		return tt_arena_text(arena, name, length);
+	length = tt_text_escape(NULL, 0, name);
+	char *text = tt_arena_alloc(arena, length + 1);
+	if (text)
+		tt_text_escape(text, length + 1, name);
+	return text;
+}
