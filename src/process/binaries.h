@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "object/hold.h"
+#include "process/elsewhere.h"
 #include "process/jit.h"
 
 enum tt_binary_kind {
@@ -33,6 +34,7 @@ enum {
 };
 
 struct tt_binaries {
+	const struct tt_elsewhere *elsewhere; /* NULL when the processes are running here. */
 	TT_VECTOR(struct tt_binary) all;
 	struct tt_map by_identity;
 	struct tt_arena text;

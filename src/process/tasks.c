@@ -270,6 +270,8 @@ static struct tt_error *apply_mapping(void *context, const struct tt_record *rec
 	/* The kernel reports an executable stack, which holds no code in practice. */
 	if (strcmp(raw->path, "[stack]") == 0 || strcmp(raw->path, "[vsyscall]") == 0)
 		return NULL;
+	if (record->pid == UINT32_MAX)
+		return NULL;
 	struct tt_thread *thread = tt_tasks_thread(tasks, record->pid, record->tid);
 	TT_TRY_ALLOC(thread);
 	struct tt_process *process = thread->process;

@@ -13,6 +13,13 @@ void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile,
 	tt_unwinder_start(&pipeline->unwinder, &pipeline->tasks, profile);
 }
 
+void tt_pipeline_start_elsewhere(struct tt_pipeline *pipeline, struct tt_profile *profile,
+				 const struct tt_elsewhere *elsewhere)
+{
+	tt_pipeline_start(pipeline, profile, NULL);
+	pipeline->tasks.binaries.elsewhere = elsewhere;
+}
+
 struct tt_error *tt_pipeline_expect(struct tt_pipeline *pipeline, const struct tt_request *request)
 {
 	return tt_values_expect(&pipeline->values, pipeline->profile, request);
@@ -56,10 +63,12 @@ static struct tt_error *encode(struct tt_pipeline *pipeline, struct tt_waiting_s
 static struct tt_error *attach_values(struct tt_pipeline *pipeline, const struct tt_thread *thread,
 				      const struct tt_record *record)
 {
-	struct tt_sample_labels labels;
-	TT_TRY(tt_labeller_find(pipeline->labeller, pipeline->profile, record->tid, record->time,
-				&labels));
-	TT_TRY_ALLOC(tt_vector_append(&pipeline->attachments, labels.values, labels.count));
+	if (pipeline->labeller) {
+		struct tt_sample_labels labels;
+		TT_TRY(tt_labeller_find(pipeline->labeller, pipeline->profile, record->tid,
+					record->time, &labels));
+		TT_TRY_ALLOC(tt_vector_append(&pipeline->attachments, labels.values, labels.count));
+	}
 	if (!pipeline->values.expected)
 		return NULL;
 	return tt_values_attach(&pipeline->values,
@@ -114,7 +123,8 @@ static struct tt_error *take(void *context, const struct tt_record *record)
 	case TT_RECORD_FORK:
 	case TT_RECORD_EXEC:
 	case TT_RECORD_EXIT:
-		TT_TRY_ALLOC(tt_note_reader_forget(&pipeline->labeller->notes, record->tid,
+		TT_TRY_ALLOC(!pipeline->labeller ||
+			     tt_note_reader_forget(&pipeline->labeller->notes, record->tid,
 						   record->time));
 		return tt_tasks_apply(&pipeline->tasks, record);
 	case TT_RECORD_MAPPING:

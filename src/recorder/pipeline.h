@@ -1,6 +1,7 @@
 /* Builds a profile from any source's records. */
 #pragma once
 
+#include "process/elsewhere.h"
 #include "profile/samples.h"
 #include "recorder/labels.h"
 #include "recorder/values.h"
@@ -16,7 +17,7 @@ struct tt_waiting_sample {
 
 struct tt_pipeline {
 	struct tt_profile *profile;
-	struct tt_labeller *labeller;
+	struct tt_labeller *labeller; /* NULL for records from elsewhere. */
 	struct tt_values values;
 	struct tt_tasks tasks;
 	struct tt_unwinder unwinder;
@@ -29,6 +30,10 @@ struct tt_pipeline {
 /* The profile has its events and its origin. It and the labeller stay the caller's. */
 void tt_pipeline_start(struct tt_pipeline *pipeline, struct tt_profile *profile,
 		       struct tt_labeller *labeller);
+/* The same for records whose processes are not this machine's. `elsewhere` stays the caller's,
+ * and may be filled in until the first mapping or sample. */
+void tt_pipeline_start_elsewhere(struct tt_pipeline *pipeline, struct tt_profile *profile,
+				 const struct tt_elsewhere *elsewhere);
 /* Prepares for the values that these events' samples carry. Call it before the first record. */
 struct tt_error *tt_pipeline_expect(struct tt_pipeline *pipeline, const struct tt_request *request);
 void tt_pipeline_free(struct tt_pipeline *pipeline);
