@@ -79,16 +79,17 @@ static struct tt_error *find_selects(int cpu, int handle, const struct tt_bank *
 }
 
 /* Where the core bank counts for the node, the node's cores share one counter of each index. */
-static struct tt_error *avoid_other_cores(const struct tt_bank *bank, int own_cpu, uint64_t node,
-					  uint64_t *allowed)
+static struct tt_error *avoid_other_cores(const struct tt_processor *processor, int own_cpu,
+					  uint64_t node, uint64_t *allowed)
 {
+	const struct tt_bank *bank = &processor->banks[TT_BANK_CORE];
 	const uint64_t node_event = TT_SELECT_ENABLE | 0xe0;
 	TT_AUTO_FREE tt_cpu_list online = {0};
 	TT_TRY(tt_cpu_list_online_under(tt_msr_system_root(), &online));
 	tt_vector_each(cpu, &online) {
 		uint64_t unit;
 		uint64_t taken;
-		TT_TRY(tt_topology_unit(*cpu, TT_BANK_OF_NODE, &unit));
+		TT_TRY(tt_topology_unit(processor, *cpu, TT_BANK_OF_NODE, &unit));
 		if (unit != node || *cpu == own_cpu)
 			continue;
 		int handle = tt_msr_open(*cpu);
@@ -148,7 +149,8 @@ static struct tt_error *admit(struct direct *direct, struct plan *plan, struct t
 	int cpu = direct->feed.target->id;
 	struct tt_selector *selector = &plan->selectors[plan->count];
 	*selector = wanted;
-	TT_TRY(tt_topology_unit(cpu, wanted.of_node ? TT_BANK_OF_NODE : plan->bank->scope,
+	TT_TRY(tt_topology_unit(&direct->processor, cpu,
+				wanted.of_node ? TT_BANK_OF_NODE : plan->bank->scope,
 				&plan->units[plan->count]));
 	struct tt_lease lease = lease_for(plan, plan->count);
 	int twin = lease.shared ? tt_lease_find_twin(cpu, &lease) : -1;
@@ -163,7 +165,7 @@ static struct tt_error *admit(struct direct *direct, struct plan *plan, struct t
 	}
 	TT_TRY(survey(direct, plan));
 	if (wanted.of_node)
-		TT_TRY(avoid_other_cores(plan->bank, cpu, lease.unit, &selector->allowed));
+		TT_TRY(avoid_other_cores(&direct->processor, cpu, lease.unit, &selector->allowed));
 	unsigned counters[TT_BANK_SIZE_LIMIT + 1];
 	if (tt_place(plan->selectors, plan->count + 1, plan->vacant, counters))
 		plan->slots[plan->count++] = slot;

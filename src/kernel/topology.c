@@ -17,17 +17,6 @@ static bool read_number(int cpu, const char *file, uint32_t *number)
 	return end != text;
 }
 
-static bool find_node(int cpu, uint64_t *unit)
-{
-	uint32_t package;
-	uint32_t die;
-	if (!read_number(cpu, "topology/physical_package_id", &package))
-		return false;
-	/* Linux tells of dies since 5.3. */
-	*unit = (uint64_t)package << 32 | (read_number(cpu, "topology/die_id", &die) ? die : 0);
-	return true;
-}
-
 static bool read_cache_number(int cpu, int index, const char *name, uint32_t *number)
 {
 	char file[64];
@@ -49,12 +38,30 @@ static bool find_cache(int cpu, uint32_t wanted_level, uint64_t *unit)
 	return false;
 }
 
-struct tt_error *tt_topology_unit(int cpu, enum tt_bank_scope scope, uint64_t *unit)
+/* Linux has no file for the node, and what it calls a die depends on its version. */
+static bool find_node(const struct tt_processor *processor, int cpu, uint64_t *unit)
+{
+	uint32_t package;
+	uint32_t die;
+	/* Before Zen, an L3 cache belongs to one northbridge, and a package may hold two. */
+	if (processor->family < TT_FAMILY_ZEN && find_cache(cpu, 3, unit))
+		return true;
+	if (!read_number(cpu, "topology/physical_package_id", &package))
+		return false;
+	/* Later, a die is a group of cores, and all of a package's share one data fabric. */
+	if (processor->family >= TT_FAMILY_ZEN3 || !read_number(cpu, "topology/die_id", &die))
+		die = 0;
+	*unit = (uint64_t)package << 32 | die;
+	return true;
+}
+
+struct tt_error *tt_topology_unit(const struct tt_processor *processor, int cpu,
+				  enum tt_bank_scope scope, uint64_t *unit)
 {
 	*unit = (uint64_t)cpu;
 	if (scope == TT_BANK_OF_CPU ||
 	    (scope == TT_BANK_OF_NODE
-		     ? find_node(cpu, unit)
+		     ? find_node(processor, cpu, unit)
 		     : find_cache(cpu, scope == TT_BANK_OF_L2_CACHE ? 2 : 3, unit)))
 		return NULL;
 	return tt_error_remedied(tt_errorf(TT_ERR_SYSTEM,

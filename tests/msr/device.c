@@ -51,12 +51,14 @@ static void put(const char *name, const char *text)
 	close(file);
 }
 
-static void describe_cpu(int cpu)
+/* Linux calls each group of Zen 4's cores a die, and may not tell apart the nodes of an older
+ * package. */
+static void describe_cpu(enum machine_model model, int cpu)
 {
 	const char *own = (const char *[]){"0", "1", "2", "3"}[cpu];
 	const char *files[][2] = {
-		{"topology/physical_package_id", "0"},
-		{"topology/die_id", cpu < 2 ? "0" : "1"},
+		{"topology/physical_package_id", model == MODEL_ZEN4 && cpu >= 2 ? "1" : "0"},
+		{"topology/die_id", model == MODEL_ZEN4 ? own : "0"},
 		{"cache/index0/level", "1"},
 		{"cache/index0/shared_cpu_list", own},
 		{"cache/index1/level", "2"},
@@ -93,7 +95,7 @@ struct machine *machine_create(enum machine_model model, enum machine_obstacle o
 	machine_power_on(machine);
 	put("sys/devices/system/cpu/online", "0-3");
 	for (int cpu = 0; cpu < MACHINE_CPUS; cpu++)
-		describe_cpu(cpu);
+		describe_cpu(model, cpu);
 	put("sys/kernel/security/lockdown", obstacle == OBSTACLE_LOCKDOWN
 						    ? "none [integrity] confidentiality"
 						    : "[none] integrity confidentiality");
