@@ -34,6 +34,9 @@ struct tt_counters_opts {
 	uint32_t scope; /* enum tt_counters_scope */
 	int32_t id;
 	uint64_t flags;
+	/* For TT_SCOPE_CPU: all the CPUs whose sets will be added up, such as "0-3,8", or NULL.
+	 * Each node or cache that holds one of them is then counted by exactly one of the sets. */
+	const char *summed_cpus;
 };
 
 /* `events` is a comma-separated list. The set starts disabled. */

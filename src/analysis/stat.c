@@ -39,6 +39,7 @@ struct tt_stat {
 	char *const *argv;
 	char *events; /* NULL for none. */
 	struct tt_targets targets;
+	char *chosen_cpus; /* NULL for all. */
 	struct tt_collector *collector;
 
 	/* The current run. A command's set belongs to its `run`. */
@@ -94,7 +95,7 @@ static struct tt_error *open_targets(struct tt_stat *stat)
 		stat->file_limit = tt_file_limit_raise();
 	tt_vector_each(id, &stat->targets.ids) {
 		struct tt_counters_opts opts = {sizeof(opts), scopes[stat->opts.target], *id,
-						TT_COUNTERS_TOLERANT};
+						TT_COUNTERS_TOLERANT, stat->chosen_cpus};
 		if (uses_registers(stat))
 			opts.flags |= TT_COUNTERS_MSR;
 		TT_TRY(tt_counters_open(stat->events, &opts, &stat->sets.items[stat->sets.count]));
@@ -266,6 +267,8 @@ struct tt_error *tt_stat_open(char *const argv[], const struct tt_stat_opts *opt
 	TT_TRY(choose_events(stat));
 	TT_TRY(tt_targets_parse(&stat->targets, stat->opts.target, stat->opts.ids,
 				uses_registers(stat) ? tt_msr_system_root() : ""));
+	if (stat->opts.target == TT_STAT_CPUS && stat->opts.ids)
+		TT_TRY_ALLOC(stat->chosen_cpus = strdup(stat->opts.ids));
 	if (stat->opts.flags & TT_STAT_REGIONS)
 		TT_TRY(tt_collector_open(stat->events, &stat->collector));
 	TT_TRY(prepare_run(stat));
@@ -439,5 +442,6 @@ void tt_stat_close(struct tt_stat *stat)
 		tt_error_free(history->loss);
 	tt_vector_free(&stat->histories);
 	free(stat->events);
+	free(stat->chosen_cpus);
 	free(stat);
 }

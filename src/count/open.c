@@ -6,6 +6,7 @@
 #include "count/ledger.h"
 #include "count/set.h"
 #include "event/selector.h"
+#include "event/shared_units.h"
 #include "kernel/msr.h"
 
 enum {
@@ -216,9 +217,8 @@ static struct tt_error *check_cpu(int cpu, bool direct)
 {
 	TT_AUTO_FREE tt_cpu_list online = {0};
 	TT_TRY(tt_cpu_list_online_under(direct ? tt_msr_system_root() : "", &online));
-	tt_vector_each(listed, &online)
-		if (*listed == cpu)
-			return NULL;
+	if (tt_cpu_list_has(&online, cpu))
+		return NULL;
 	return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "CPU %d is not online", cpu),
 				 "choose one that /sys/devices/system/cpu/online lists");
 }
@@ -300,6 +300,8 @@ struct tt_error *tt_counters_open(const char *events, const struct tt_counters_o
 				"registers count whatever runs on a CPU, and cannot follow a thread or process"),
 			"use TT_SCOPE_CPU, or leave out TT_COUNTERS_MSR");
 	TT_TRY((direct ? tt_msr_events_parse : tt_events_parse)(events ? events : "", &parsed));
+	if (ours.summed_cpus && ours.scope == TT_SCOPE_CPU && !direct)
+		TT_TRY(tt_events_stand_in(&parsed, ours.id, ours.summed_cpus));
 	return tt_counters_create(&parsed, &ours, NULL, out);
 }
 

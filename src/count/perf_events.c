@@ -162,10 +162,7 @@ static struct tt_error *open_channel(struct perf_source *perf, struct tt_slot *s
 
 static bool counts_on(const struct tt_event_part *part, int cpu)
 {
-	tt_vector_each(listed, &part->cpus)
-		if (*listed == cpu)
-			return true;
-	return !part->cpus.count;
+	return !part->cpus.count || tt_cpu_list_has(&part->cpus, cpu);
 }
 
 static struct tt_error *open_on_thread(struct perf_source *perf, struct tt_slot *slot, pid_t tid)

@@ -88,6 +88,14 @@ struct tt_error *tt_cpu_list_parse(const char *text, tt_cpu_list *cpus)
 	}
 }
 
+bool tt_cpu_list_has(const tt_cpu_list *cpus, int cpu)
+{
+	tt_vector_each(listed, cpus)
+		if (*listed == cpu)
+			return true;
+	return false;
+}
+
 struct tt_error *tt_cpu_list_online(tt_cpu_list *cpus)
 {
 	return tt_cpu_list_online_under("", cpus);

@@ -15,6 +15,7 @@ typedef TT_VECTOR(int) tt_cpu_list;
 
 /* Appends a list such as "0-3, 8". */
 struct tt_error *tt_cpu_list_parse(const char *text, tt_cpu_list *cpus);
+bool tt_cpu_list_has(const tt_cpu_list *cpus, int cpu);
 struct tt_error *tt_cpu_list_online(tt_cpu_list *cpus);
 /* The same, where `root` stands before /sys. */
 struct tt_error *tt_cpu_list_online_under(const char *root, tt_cpu_list *cpus);

@@ -10,6 +10,7 @@ import os
 from support import Case, ticktally_path
 
 DEVICES = "/sys/bus/event_source/devices"
+CPUS = "/sys/devices/system/cpu"
 NODE, CACHE, NORTHBRIDGE = "amd_df/event=0/", "amd_l3/event=0/", "amd_nb/event=0/"
 NAP = ("sleep", "0.2")
 
@@ -29,9 +30,19 @@ class SharedBanks(Case):
             self.write(f"{name}/type", "1\n")
             self.write(f"{name}/cpumask", f"{cpus}\n")
             self.write(f"{name}/format/event", "config:0-7\n")
+        self.arrange(package="{cpu}")
+
+    def arrange(self, **neighbours):
+        """Makes up which CPUs share a `package` or a `die`."""
+        for cpu in (0, 1):
+            (self.dir / f"cpus/cpu{cpu}/topology").mkdir(parents=True, exist_ok=True)
+            for level, cpus in neighbours.items():
+                self.write(f"cpus/cpu{cpu}/topology/{level}_cpus_list", cpus.format(cpu=cpu))
 
     def stat(self, *arguments, **options):
-        return self.execute("unshare", "-m", "sh", "-c", f'mount --bind . {DEVICES} && exec "$@"',
+        script = (f"mount --bind . {DEVICES} && mount --bind cpus/cpu0 {CPUS}/cpu0 && "
+                  f'mount --bind cpus/cpu1 {CPUS}/cpu1 && exec "$@"')
+        return self.execute("unshare", "-m", "sh", "-c", script,
                             "sh", ticktally_path(), "stat", *arguments, **options).stderr
 
     def rows(self, *flags, events=f"{NODE},{CACHE},{NORTHBRIDGE}"):
@@ -60,6 +71,11 @@ class SharedBanks(Case):
     def test_chosen_cpus_count_the_units_that_they_stand_for(self):
         self.assertEqual(self.units("-C", "1", events=f"{CACHE},{NORTHBRIDGE}"),
                          {CACHE: 1, NORTHBRIDGE: 1})
+
+    def test_any_cpu_of_a_unit_stands_for_it_once(self):
+        self.arrange(package="0-1", die="{cpu}")
+        for cpus, caches in (("0", 1), ("1", 1), ("1,0,1", 2)):
+            self.assertEqual(self.units("-C", cpus), {NODE: 1, CACHE: caches, NORTHBRIDGE: 1}, cpus)
 
     def test_rows_by_cpu_hold_each_unit_once(self):
         counted = [(row["event"], int(row["cpu"])) for row in self.rows("-a", "-A")
