@@ -12,7 +12,8 @@ struct shown_value stat_shown_value(const struct tt_stat_row *row)
 	if (strcmp(row->unit, "ns") == 0)
 		shown = (struct shown_value){row->value / 1e6, 2, "msec", NULL};
 	if (row->state != TT_COUNT_MEASURED)
-		shown.absence = row->cause ? "<not supported>" : "<not counted>";
+		shown.absence =
+			row->state == TT_COUNT_UNAVAILABLE ? "<not supported>" : "<not counted>";
 	return shown;
 }
 

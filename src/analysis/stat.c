@@ -149,12 +149,16 @@ static const struct tt_counter_info *info_of_sum(const struct tt_stat *stat, siz
 	return chosen;
 }
 
-static void mark_failed(struct tt_stat_row *row, const struct tt_error *failure)
+static void mark_failed(const struct tt_stat *stat, struct tt_stat_row *row,
+			const struct tt_error *failure)
 {
 	row->cause = tt_error_cause(failure);
 	row->remedy = tt_error_remedy(failure);
 	row->failure_kind = tt_error_kind(failure);
 	row->value = row->running = 0;
+	/* The processor has the event, but others have its counter. */
+	bool crowded_out = uses_registers(stat) && row->failure_kind == TT_ERR_REFUSED;
+	row->state = crowded_out ? TT_COUNT_NOT_COUNTED : TT_COUNT_UNAVAILABLE;
 }
 
 /* The row for the change from `earlier` to `counts`. */
@@ -177,7 +181,7 @@ static struct tt_stat_row make_row(const struct tt_stat *stat, size_t index)
 	};
 	row.optional = !row.named && (stat->opts.events || event >= DEFAULT_SOFTWARE_EVENTS);
 	if (info->failure) {
-		mark_failed(&row, info->failure);
+		mark_failed(stat, &row, info->failure);
 		return row;
 	}
 	double enabled = 0;
@@ -394,9 +398,11 @@ const struct tt_stat_table *tt_stat_means(struct tt_stat *stat)
 	for (size_t i = 0; i < stat->rows.count; i++) {
 		struct tt_stat_row *row = &stat->rows.items[i];
 		const struct history *history = &stat->histories.items[i];
-		if (history->loss)
-			mark_failed(row, history->loss);
-		if (history->loss || !history->value.count) {
+		if (history->loss) {
+			mark_failed(stat, row, history->loss);
+			continue;
+		}
+		if (!history->value.count) {
 			row->state = row->cause ? TT_COUNT_UNAVAILABLE : TT_COUNT_NOT_COUNTED;
 			continue;
 		}

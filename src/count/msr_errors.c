@@ -56,7 +56,7 @@ struct tt_error *tt_msr_explain_access(int cpu, struct tt_lease_result result)
 			tt_errorf(
 				TT_ERR_REFUSED,
 				"register %#" PRIx32
-				" of CPU %d does not keep what is written, as when a hypervisor ignores writes",
+				" of CPU %d does not keep what is written, as when a hypervisor ignores writes; trying has tainted the kernel",
 				result.address, cpu),
 			"give the virtual machine a PMU, as with QEMU's `-cpu host,pmu=on`, or count on the host");
 	if (result.outcome == TT_LEASE_WRITE_FAILED && result.number == EPERM)

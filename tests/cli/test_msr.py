@@ -137,7 +137,7 @@ class Safety(Machine):
                 self.boot(model)
                 text = self.stat("r8f", meanwhile=("wrmsr", 2, address, value), status=None)
                 self.assertIn("took over", text)
-                self.assertEqual(values(text), [None])
+                self.assertEqual([row["counter-value"] for row in rows(text)], ["<not counted>"])
                 self.assertIn((2, address, value), self.machine("registers"))
 
     def test_signals_restore_the_registers(self):
@@ -165,6 +165,8 @@ class Safety(Machine):
     def test_it_says_that_writes_taint_the_kernel(self):
         self.boot(K10)
         self.assertIn("taint", self.stat("cycles"))
+        self.boot(K10, obstacle=WRITES_IGNORED)
+        self.assertIn("taint", self.stat("cycles", status=125))
 
     def test_nothing_is_written_unless_asked(self):
         self.boot(ZEN4)
