@@ -43,7 +43,8 @@ def attach(session: Session) -> Table:
         times: dict[str, list[float]] = {}
         for _ in range(1 if session.quick else 7):
             for name, recorder in recorders().items():
-                times.setdefault(name, []).append(session.run(*recorder, *target, "--", "true").wall)
+                outcome = session.run(*recorder, *target, "--", "true")
+                times.setdefault(name, []).append(outcome.wall)
         return Row(label, {name: 1000 * median(each) for name, each in times.items()},
                    Target("at most", 0.5, "perf"))
 
@@ -67,7 +68,8 @@ def answer(session: Session) -> Table:
         return recording.own_cpu + session.run(*reports[name]).total_cpu
 
     session.run(WORKLOADS / "make", "prepare", "build")
-    with running(session, "perl", "-e", "my %h; $h{$_ % 9973} .= 'x' and %h = () for 1..1e12") as perl:
+    script = "my %h; $h{$_ % 9973} .= 'x' and %h = () for 1..1e12"
+    with running(session, "perl", "-e", script) as perl:
         attached = {name: cost(name, "-p", str(perl.pid)) for name in reports}
     system = {}
     for name in reports:

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "failure.h"
 #include "suggest.h"
@@ -159,5 +160,8 @@ const char *option_text(const struct arguments *arguments, size_t option, const 
 
 const char *profile_operand(const struct arguments *arguments)
 {
-	return arguments->operand_count ? arguments->operands[0] : TT_DEFAULT_PROFILE;
+	if (arguments->operand_count)
+		return arguments->operands[0];
+	bool only_perf = access(TT_DEFAULT_PROFILE, F_OK) != 0 && access("perf.data", F_OK) == 0;
+	return only_perf ? "perf.data" : TT_DEFAULT_PROFILE;
 }

@@ -26,5 +26,5 @@ void arguments_free(struct arguments *arguments);
 const struct given_option *option_given(const struct arguments *arguments, size_t option);
 /* The value of its last use, or else `fallback`. */
 const char *option_text(const struct arguments *arguments, size_t option, const char *fallback);
-/* The first operand, or else the default recording. */
+/* The first operand, or else the default recording, or perf's where there is only that. */
 const char *profile_operand(const struct arguments *arguments);

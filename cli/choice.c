@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "failure.h"
 #include "progress.h"
@@ -64,12 +65,22 @@ static bool read_pair(const struct given_option *given, char **key, struct tt_co
 	return true;
 }
 
-static struct tt_error *open_selection(struct choice *choice, const char *path,
-				       const struct tt_selection_opts *opts)
+struct tt_profile *open_profile(const struct arguments *arguments, size_t symfs, const char *path)
 {
-	struct tt_profile_opts profile_opts = {sizeof(profile_opts), progress_show};
-	struct tt_error *error = tt_profile_open(path, &profile_opts, &choice->profile);
-	return error ? error : tt_selection_open(choice->profile, opts, &choice->selection);
+	struct tt_profile_opts opts = {.size = sizeof(opts),
+				       .progress = progress_show,
+				       .symfs = option_text(arguments, symfs, NULL)};
+	struct stat status;
+	if (opts.symfs && (stat(opts.symfs, &status) != 0 || !S_ISDIR(status.st_mode))) {
+		fail("--symfs needs a folder, which '%s' is not", opts.symfs);
+		advise("give the one that stands for the other machine's root");
+		return NULL;
+	}
+	struct tt_profile *profile = NULL;
+	struct tt_error *error = tt_profile_open(path, &opts, &profile);
+	if (error)
+		fail_with(error);
+	return profile;
 }
 
 bool choice_open(struct choice *choice, const struct arguments *arguments, const char *path)
@@ -97,7 +108,10 @@ bool choice_open(struct choice *choice, const struct arguments *arguments, const
 		else if (given->option <= CHOICE_WHERE)
 			valid = read_pair(given, &keys[i], &conditions[opts.condition_count++]);
 	}
-	struct tt_error *error = valid ? open_selection(choice, path, &opts) : NULL;
+	choice->profile = valid ? open_profile(arguments, CHOICE_SYMFS, path) : NULL;
+	struct tt_error *error =
+		choice->profile ? tt_selection_open(choice->profile, &opts, &choice->selection)
+				: NULL;
 	for (size_t i = 0; keys && i < arguments->given_count; i++)
 		free(keys[i]);
 	free(keys);

@@ -17,10 +17,12 @@ enum {
 	CHOICE_TIME,
 	CHOICE_SUM,
 	CHOICE_EVENT,
+	CHOICE_SYMFS,
 	CHOICE_OPTION_COUNT
 };
 
 /* clang-format off */
+#define SYMFS_OPTION {0, "symfs", "FOLDER", "For perf.data: where another machine's binaries are"}
 #define CHOICE_OPTIONS \
 	[CHOICE_FUNCTION] = {'f', "function", "NAME", "Only samples with this function in their stack"}, \
 	[CHOICE_THREAD] = {'t', "thread", "NAME|TID", "Only samples of this thread"}, \
@@ -31,7 +33,8 @@ enum {
 	[CHOICE_WHERE] = {0, "where", "KEY=VALUE", "Only samples with this value, such as cpu=1, mode=user or mapping=heap"}, \
 	[CHOICE_TIME] = {0, "time", "FROM-TO", "Only samples in this range, such as 1.5-2, 200ms- or -3s"}, \
 	[CHOICE_SUM] = {0, "sum", "KEY", "Weigh samples by an attached number, such as another counter of their group"}, \
-	[CHOICE_EVENT] = {'e', "event", "NAME", "The event to use (default: the first recorded)"}
+	[CHOICE_EVENT] = {'e', "event", "NAME", "The event to use (default: the first recorded)"}, \
+	[CHOICE_SYMFS] = SYMFS_OPTION
 /* clang-format on */
 
 struct choice {
@@ -39,6 +42,8 @@ struct choice {
 	struct tt_selection *selection;
 };
 
+/* `symfs` is the index of that option. Prints why when it returns NULL. */
+struct tt_profile *open_profile(const struct arguments *arguments, size_t symfs, const char *path);
 /* Prints why when it returns false. The choice must be closed either way. */
 bool choice_open(struct choice *choice, const struct arguments *arguments, const char *path);
 void choice_close(struct choice *choice);

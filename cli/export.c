@@ -1,5 +1,7 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <ticktally/export.h>
 #include <unistd.h>
@@ -7,8 +9,11 @@
 #include "choice.h"
 #include "failure.h"
 #include "notes.h"
+#include "paths.h"
 #include "progress.h"
 #include "values.h"
+
+#define FORMATS "html, folded, pprof, firefox, callgrind, script or tally"
 
 enum {
 	OPTION_FORMAT = CHOICE_OPTION_COUNT,
@@ -18,8 +23,9 @@ enum {
 
 static const struct command_option options[] = {
 	CHOICE_OPTIONS,
-	[OPTION_FORMAT] = {0, "format", "FORMAT", "What to write: folded"},
-	[OPTION_OUTPUT] = {'o', "output", "OUT", "Write to this file, not to standard output"},
+	[OPTION_FORMAT] = {0, "format", "FORMAT", FORMATS},
+	[OPTION_OUTPUT] = {'o', "output", "OUT",
+			   "Write here, not to standard output. Its suffix can name the format"},
 	[OPTION_WEIGHT] = {0, "weight", NULL,
 			   "Give weights, such as nanoseconds, not sample counts"},
 };
@@ -31,31 +37,75 @@ struct request {
 	struct tt_export_opts opts;
 };
 
-/* Without --format, the output's suffix may name it. */
-static const char *choose_format(const struct arguments *arguments, const char *output)
+/* A format's own name is a suffix too. */
+static const struct {
+	const char *suffix, *format;
+} suffixes[] = {{"htm", "html"},     {"pb", "pprof"},	      {"prof", "pprof"},
+		{"json", "firefox"}, {"collapsed", "folded"}, {"perf", "script"}};
+
+/* These are no use on a terminal, so there they go to a file. */
+static const struct {
+	const char *format, *path;
+} usual_files[] = {{"html", "profile.html"},
+		   {"pprof", "profile.pb.gz"},
+		   {"firefox", "profile.json"},
+		   {"tally", NULL}};
+
+static bool has_suffix(const char *path, size_t length, const char *suffix)
 {
-	size_t format = SIZE_MAX;
-	const char *suffix = output ? strrchr(output, '.') : NULL;
-	for (size_t i = 0; suffix && tt_export_format_name(i); i++)
-		if (is_keyword(suffix + 1, tt_export_format_name(i)))
-			format = i;
-	if (!option_keyword(arguments, OPTION_FORMAT, tt_export_format_name, &format))
-		return NULL;
-	if (format == SIZE_MAX) {
-		fail("export needs a format");
-		advise("add --format %s", tt_export_format_name(0));
-	}
-	return tt_export_format_name(format);
+	size_t size = strlen(suffix);
+	return length > size && path[length - size - 1] == '.' &&
+	       strncasecmp(path + length - size, suffix, size) == 0;
 }
 
-static bool would_overwrite_input(const struct request *request)
+static const char *format_of_name(const char *path, bool gzip)
 {
-	struct stat input;
-	struct stat output;
-	return stat(request->input, &input) == 0 && S_ISREG(input.st_mode) &&
-	       (request->output ? stat(request->output, &output) : fstat(STDOUT_FILENO, &output)) ==
-		       0 &&
-	       input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+	size_t length = strlen(path) - (gzip ? strlen(".gz") : 0);
+	for (size_t i = 0; tt_export_format_name(i); i++)
+		if (has_suffix(path, length, tt_export_format_name(i)))
+			return tt_export_format_name(i);
+	for (size_t i = 0; i < COUNT(suffixes); i++)
+		if (has_suffix(path, length, suffixes[i].suffix))
+			return suffixes[i].format;
+	/* KCachegrind lists the files whose names begin so. */
+	return strncasecmp(basename(path), "callgrind.", strlen("callgrind.")) == 0 ? "callgrind"
+										    : NULL;
+}
+
+static bool choose_format(const struct arguments *arguments, struct request *request)
+{
+	const char *output = request->output;
+	size_t chosen = SIZE_MAX;
+	if (!option_keyword(arguments, OPTION_FORMAT, tt_export_format_name, &chosen))
+		return false;
+	request->opts.gzip = output && has_suffix(output, strlen(output), "gz");
+	request->format = tt_export_format_name(chosen);
+	if (!request->format && output)
+		request->format = format_of_name(output, request->opts.gzip);
+	if (request->format)
+		return true;
+	fail("export needs a format");
+	advise("name an output such as -o profile.html, or add --format folded, pprof, firefox, callgrind, script or tally");
+	return false;
+}
+
+static bool avoid_terminal(struct request *request)
+{
+	for (size_t i = 0; !request->output && isatty(STDOUT_FILENO) && i < COUNT(usual_files);
+	     i++) {
+		if (strcmp(usual_files[i].format, request->format) != 0)
+			continue;
+		request->output = usual_files[i].path;
+		if (request->output && access(request->output, F_OK) != 0) {
+			warn_user("writing %s", request->output);
+			return true;
+		}
+		fail("%s is not for a terminal%s", request->format,
+		     request->output ? ", and its usual file exists already" : "");
+		advise("name the output, as in -o %s", request->output ?: "copy.tally");
+		return false;
+	}
+	return true;
 }
 
 static int fail_to_write(const char *path, int number)
@@ -68,7 +118,10 @@ static int fail_to_write(const char *path, int number)
 
 static int write_file(const struct request *request, const struct tt_selection *selection)
 {
-	FILE *stream = fopen(request->output, "we");
+	/* A recording is private. */
+	mode_t mode = strcmp(request->format, "tally") == 0 ? 0600 : 0666;
+	int fd = open(request->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
 	if (!stream)
 		return fail_to_write(request->output, errno);
 	struct tt_error *error = tt_export(selection, request->format, &request->opts, stream);
@@ -107,9 +160,9 @@ static int run(const struct arguments *arguments)
 		.output = strcmp(output, "-") == 0 ? NULL : output,
 		.opts = {sizeof(request.opts), option_given(arguments, OPTION_WEIGHT)},
 	};
-	if (!(request.format = choose_format(arguments, request.output)))
+	if (!choose_format(arguments, &request) || !avoid_terminal(&request))
 		return COMMAND_FAILED;
-	if (would_overwrite_input(&request)) {
+	if (is_same_file(request.input, request.output)) {
 		fail("the output is the recording itself, %s", request.input);
 		return advise("write to another file");
 	}
@@ -123,12 +176,14 @@ static int run(const struct arguments *arguments)
 
 const struct command export_command = {
 	.name = "export",
-	.summary = "Write a recording's stacks for other tools",
-	.operands = "--format FORMAT [FILE]",
-	.description = "Reads " TT_DEFAULT_PROFILE " unless FILE is given. The folded format has a "
-		       "line for each stack, THREAD;outermost;...;leaf COUNT, as flame graph tools "
-		       "expect. The filters are those of report.",
-	.examples = "ticktally export --format folded > stacks.txt\n"
+	.summary = "Write a flame graph, or a file for another viewer",
+	.operands = "[--format FORMAT] [-o OUT] [FILE]",
+	.description =
+		"Reads " TT_DEFAULT_PROFILE
+		" unless FILE is given, which may be perf's too. html is an interactive flame graph in one file. The folded format has a line for each stack, THREAD;outermost;...;leaf COUNT, as flame graph tools expect. The filters are those of report.",
+	.examples = "ticktally export -o profile.html\n"
+		    "ticktally export perf.data -o profile.pb.gz\n"
+		    "ticktally export --format folded > stacks.txt\n"
 		    "ticktally export --weight --thread worker -o worker.folded",
 	.options = options,
 	.option_count = COUNT(options),

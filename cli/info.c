@@ -8,7 +8,7 @@
 #include <ticktally/profile.h>
 #include <time.h>
 
-#include "arguments.h"
+#include "choice.h"
 #include "failure.h"
 #include "formatted.h"
 #include "json.h"
@@ -24,9 +24,11 @@
 enum {
 	OPTION_JSON,
 	OPTION_MODULES,
+	OPTION_SYMFS,
 };
 
 static const struct command_option options[] = {
+	[OPTION_SYMFS] = SYMFS_OPTION,
 	[OPTION_JSON] = {0, "json", NULL, "Print everything as JSON"},
 	[OPTION_MODULES] = {0, "modules", NULL, "List every module, with its whole build ID"},
 };
@@ -342,12 +344,11 @@ static void write_info(const struct tt_profile_info *info)
 
 static int run_info(const struct arguments *arguments)
 {
-	struct tt_profile_opts opts = {.size = sizeof(opts), .progress = progress_show};
-	struct tt_profile *profile;
-	struct tt_error *error = tt_profile_open(profile_operand(arguments), &opts, &profile);
+	struct tt_profile *profile =
+		open_profile(arguments, OPTION_SYMFS, profile_operand(arguments));
 	progress_clear();
-	if (error)
-		return fail_with(error);
+	if (!profile)
+		return COMMAND_FAILED;
 	const struct tt_profile_info *info = tt_profile_info(profile);
 	if (option_given(arguments, OPTION_JSON)) {
 		for (size_t i = 0; i < info->warning_count; i++)

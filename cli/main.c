@@ -17,6 +17,7 @@
 	X(report) \
 	X(info) \
 	X(export) \
+	X(merge) \
 	X(stat) \
 	X(compare) \
 	X(list) \

@@ -14,11 +14,12 @@ enum {
 };
 
 /* Never wrapped or shortened, so that it can be copied. */
-static void print_next_step(const struct terminal *terminal, const char *path)
+static void print_step(const struct terminal *terminal, const char *label, const char *command,
+		       const char *path)
 {
-	fputs("Next: ", terminal->stream);
+	fputs(label, terminal->stream);
 	set_style(terminal, STYLE_ACCENT);
-	fputs("ticktally report", terminal->stream);
+	fputs(command, terminal->stream);
 	if (strcmp(path, TT_DEFAULT_PROFILE) != 0) {
 		fputs(*path == '-' ? " ./" : " ", terminal->stream);
 		print_shell_word(terminal->stream, path);
@@ -73,10 +74,12 @@ static void print_ending(const struct view *view, const char *path)
 	notes_print(&view->terminal, coverage, NOTES_BRIEF);
 	if (!coverage->all_samples)
 		return;
-	print_next_step(&view->terminal, path);
+	print_step(&view->terminal, "Next: ", "ticktally report", path);
 	view_print_remark(view, "      (add %s--tree, --callers or --by %s for other views)",
 			  coverage->other_events ? "--event NAME, " : "",
 			  coverage->system_wide ? "process" : "line");
+	print_step(&view->terminal,
+		   "Flame graph: ", "ticktally export --format html -o profile.html", path);
 }
 
 void summary_print(FILE *stream, const struct tt_profile *profile, const char *path)

@@ -209,6 +209,7 @@ struct tt_error *tt_selection_open(const struct tt_profile *profile,
 		TT_TRY(tt_sum_find(profile, selection->event, given.sum, &selection->sum));
 	TT_TRY(tt_filter_samples(selection, &given));
 	TT_TRY_ALLOC(selection->weights = tt_stack_array(profile->stacks.count, sizeof(uint64_t)));
+	selection->narrowed = given.event || given.sum || selection->filter_words.count;
 	describe_event(selection);
 	add_up_samples(selection);
 	if (!selection->coverage.samples && selection->filter_words.count)

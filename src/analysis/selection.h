@@ -13,6 +13,7 @@ struct tt_selection {
 	struct tt_coverage coverage;
 	uint64_t *weights; /* For each stack: of the selected samples that end there. */
 
+	bool narrowed; /* An event, a sum or a filter was asked for. */
 	uint32_t event;
 	tt_string sum;	     /* The name of the value that weighs samples, or 0. */
 	uint64_t from, last; /* Both are included. */

@@ -1,6 +1,4 @@
 /* Folded stacks: `THREAD;outermost;...;leaf N`, sorted by thread and then frame by frame. */
-#include <inttypes.h>
-
 #include "analysis/paths.h"
 #include "export/formats.h"
 #include "export/printer.h"
@@ -199,22 +197,24 @@ static void move_frames(const struct folder *folder, struct frames *frames, uint
 	frames->path = path;
 }
 
-static bool write_lines(const struct folder *folder, FILE *stream)
+static bool write_lines(const struct folder *folder, struct tt_printer *printer)
 {
 	TT_CLEANUP(free_frames) struct frames frames = {0};
 	if (!start_frames(folder, &frames))
 		return false;
 	const struct line *lines = folder->lines.items;
 	uint64_t amount = 0;
-	for (size_t i = 0; i < folder->lines.count && !ferror(stream); i++) {
+	for (size_t i = 0; i < folder->lines.count && !tt_printer_failed(printer); i++) {
 		tt_selection_progress(folder->selection, "Writing stacks", i, folder->lines.count);
 		amount += lines[i].amount;
 		if (i + 1 < folder->lines.count && compare_lines(&lines[i], &lines[i + 1]) == 0)
 			continue;
 		move_frames(folder, &frames, lines[i].path);
-		fputs(folder->threads.words[lines[i].thread].text, stream);
-		fwrite(frames.text, 1, frames.lengths[lines[i].path], stream);
-		fprintf(stream, " %" PRIu64 "\n", amount);
+		tt_print(printer, folder->threads.words[lines[i].thread].text);
+		tt_print_bytes(printer, frames.text, frames.lengths[lines[i].path]);
+		tt_print_char(printer, ' ');
+		tt_print_number(printer, amount);
+		tt_print_char(printer, '\n');
 		amount = 0;
 	}
 	return true;
@@ -230,6 +230,8 @@ struct tt_error *tt_export_folded(const struct tt_selection *selection,
 	TT_TRY_ALLOC(learn_words(&folder.labels, profile, label_count, spell_label));
 	/* One sample may stand for a whole wait, so counts would give false shares. */
 	TT_TRY_ALLOC(make_lines(&folder, opts->weight || selection->coverage.wall_clock));
-	TT_TRY_ALLOC(write_lines(&folder, stream));
-	return NULL;
+	TT_CLEANUP(tt_printer_free)
+	struct tt_printer printer = {.stream = stream, .gzip = opts->gzip};
+	TT_TRY_ALLOC(write_lines(&folder, &printer));
+	return tt_printer_finish(&printer);
 }

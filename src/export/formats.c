@@ -7,6 +7,7 @@ static const struct {
 	tt_export_fn *write;
 } formats[] = {
 	{"folded", tt_export_folded},
+	{"tally", tt_export_tally},
 };
 
 const char *tt_export_format_name(size_t index)

@@ -1,0 +1,25 @@
+/* libticktally-profile: making one recording of many. */
+#ifndef TICKTALLY_MERGE_H
+#define TICKTALLY_MERGE_H
+
+#include <ticktally/profile.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* It writes samples as they come, and keeps only the distinct stacks and their names. */
+struct tt_merger;
+
+/* Nothing at `output` is replaced before tt_merger_finish; an earlier file is kept as FILE.old. */
+TT_API struct tt_error *tt_merger_open(const char *output, struct tt_merger **out);
+/* The profile may be closed afterwards. */
+TT_API struct tt_error *tt_merger_add(struct tt_merger *merger, const struct tt_profile *profile);
+TT_API struct tt_error *tt_merger_finish(struct tt_merger *merger);
+/* Accepts NULL. */
+TT_API void tt_merger_close(struct tt_merger *merger);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,97 @@
+"""merge, export --format tally, and how export chooses its format."""
+
+import gzip
+import os
+from collections import Counter
+
+from support.made_up import MS, TOO_DEEP, Frame, MadeUpCase, Sample, Thread, samples
+
+INLINED = Frame("/lib/libz.so", (("deflate", "deflate.c", 10), ("longest_match", "match.c", 7)))
+FIRST = (samples(3, "main parse") + samples(2, "lex", quality=TOO_DEEP)
+         + [Sample(("main", INLINED), weight=5 * MS, thread=Thread("worker", 101))]
+         + samples(4, "main touch", event=1, weight=7))
+SECOND = (samples(2, "main touch", weight=9) + samples(5, "main emit", event=1)
+          + samples(1, "main parse", event=1))
+CLOCK, FAULTS = ("cpu-clock", "ns", MS), ("page-faults", "", 7)
+
+
+class Recordings(MadeUpCase):
+    def setUp(self):
+        super().setUp()
+        self.make(FIRST, "a.tally", events=(CLOCK, FAULTS), lost=2, warnings=["no names"])
+        self.make(SECOND, "b.tally", events=(FAULTS, CLOCK), lost=3, warnings=["no names"])
+
+    def weights(self, *arguments):
+        return Counter({stack.text: stack.count for stack in self.folded(*arguments, "--weight")})
+
+
+class Merging(Recordings):
+    def test_every_stack_of_every_event_adds_up(self):
+        self.ticktally("merge", "-o", "all.tally", "a.tally", "b.tally")
+        for event in ("cpu-clock", "page-faults"):
+            self.assertEqual(self.weights("all.tally", "-e", event),
+                             self.weights("a.tally", "-e", event)
+                             + self.weights("b.tally", "-e", event))
+        info = self.info("all.tally")
+        self.assertEqual((info["lost"], info["finished"], info["warnings"]),
+                         (5, True, ["no names"]))
+        names = [row["name"] for row in self.json("report", "all.tally")["functions"]]
+        self.assertEqual(names.count("parse"), 1)
+
+    def test_more_threads_than_the_writer_keeps(self):
+        self.make([Sample(("main",), thread=Thread(f"t{tid}", tid)) for tid in range(1, 9001)])
+        self.ticktally("merge", "-o", "all.tally", *["profile.tally"] * 3)
+        self.assertEqual(self.weights("all.tally"),
+                         {f"t{tid};main": 3 * MS for tid in range(1, 9001)})
+
+    def test_a_failure_replaces_nothing(self):
+        self.write("all.tally", "earlier")
+        self.assertIn("nope", self.refusal("merge", "-o", "all.tally", "a.tally", "nope"))
+        self.assertIn("also among", self.refusal("merge", "-o", "./a.tally", "a.tally", "b.tally"))
+        self.assertIn("needs an output", self.refusal("merge", "a.tally"))
+        self.assertEqual((self.dir / "all.tally").read_text(), "earlier")
+        self.assertCountEqual(os.listdir(self.dir), ["a.tally", "b.tally", "all.tally"])
+
+
+class Copying(Recordings):
+    def test_a_copy_reads_the_same_and_is_private(self):
+        self.ticktally("export", "a.tally", "-o", "copy.tally")
+        for view in (["--by", "line"], ["--tree"], ["--by", "thread"], ["-e", "page-faults"]):
+            self.assertEqual(self.json("report", "copy.tally", *view),
+                             self.json("report", "a.tally", *view))
+        self.assertEqual((self.dir / "copy.tally").stat().st_mode & 0o777, 0o600)
+
+    def test_a_filter_leaves_the_rest_out(self):
+        self.ticktally("export", "a.tally", "--thread", "worker", "-o", "part.tally")
+        self.assertEqual(self.weights("part.tally"), {"worker;main;deflate;longest_match": 5 * MS})
+        self.assertIn("only some samples", self.info("part.tally")["warnings"][-1])
+
+    def test_attached_values_are_kept(self):
+        self.record(self.program("spin.c"), "1", flags=("-q", "-e", "page-faults", "-c", "1"))
+        self.ticktally("merge", "-o", "all.tally", "b.tally", "profile.tally")
+        before, after = ({row["name"]: row["self"] for row in
+                          self.json("report", name, "--by", "mapping")["mappings"]}
+                         for name in ("profile.tally", "all.tally"))
+        self.assertGreater(len(before), 2)
+        self.assertEqual({name: after.get(name) for name in before}, before)
+
+
+class Formats(Recordings):
+    def test_the_name_of_the_output_decides(self):
+        def exported(*arguments):
+            self.ticktally("export", "a.tally", *arguments)
+            content = (self.dir / arguments[-1]).read_bytes()
+            return gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
+
+        for name, wanted in [("x.HTML", "html"), ("x.pb.gz", "pprof"), ("x.pprof", "pprof"),
+                             ("x.json", "firefox"), ("x.json.gz", "firefox"),
+                             ("callgrind.out.7", "callgrind"), ("x.script", "script"),
+                             ("x.folded.gz", "folded")]:
+            with self.subTest(name):
+                self.assertEqual(exported("-o", name), exported("--format", wanted, "-o", "named"))
+                self.assertEqual((self.dir / name).read_bytes()[:2] == b"\x1f\x8b",
+                                 name.endswith(".gz") or wanted == "pprof")
+
+    def test_a_page_is_not_poured_onto_a_terminal(self):
+        self.assertEqual(self.on_terminal("export", "a.tally", "--format", "html"), "")
+        self.assertIn("<html", (self.dir / "profile.html").read_text())
