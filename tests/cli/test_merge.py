@@ -70,7 +70,7 @@ class Copying(Recordings):
         self.record(self.program("spin.c"), "1", flags=("-q", "-e", "page-faults", "-c", "1"))
         self.ticktally("merge", "-o", "all.tally", "b.tally", "profile.tally")
         before, after = ({row["name"]: row["self"] for row in
-                          self.json("report", name, "--by", "mapping")["mappings"]}
+                          self.json("report", name, "--by", "mapping")["values"]}
                          for name in ("profile.tally", "all.tally"))
         self.assertGreater(len(before), 2)
         self.assertEqual({name: after.get(name) for name in before}, before)
