@@ -8,6 +8,8 @@ static const struct {
 } formats[] = {
 	{"folded", tt_export_folded},
 	{"tally", tt_export_tally},
+	{"firefox", tt_export_firefox},
+	{"script", tt_export_script},
 };
 
 const char *tt_export_format_name(size_t index)
