@@ -1,10 +1,10 @@
 /* The Firefox Profiler's processed format. Its Gecko format has no weights and no inlined calls.
  * The viewer upgrades old versions as it loads them; 60 is the first whose threads share tables. */
 #include "analysis/attached.h"
+#include "export/firefox_samples.h"
 #include "export/firefox_tables.h"
 #include "export/formats.h"
 #include "export/in_order.h"
-#include "profile/varint.h"
 
 enum {
 	NS_PER_MS = 1000000
@@ -17,10 +17,8 @@ struct marker {
 	uint64_t next_sample; /* The number of the one that would lengthen it. */
 };
 
-struct track {
-	TT_VECTOR(uint8_t) samples; /* Varints: stack row, time since the last, and any weight. */
-	TT_VECTOR(struct marker) markers;
-	uint64_t count, time;
+struct markers {
+	TT_VECTOR(struct marker) list;
 };
 
 struct writer {
@@ -28,21 +26,25 @@ struct writer {
 	struct tt_printer out;
 	struct tt_firefox_tables tables;
 	bool weighted, in_time;
-	struct track *tracks;		    /* By thread. */
+	/* By thread, and then one more for all threads together. */
+	struct tt_firefox_samples *samples;
+	struct markers *markers;
 	struct tt_map values, last_markers; /* Numbers for values; markers by thread and value. */
 	struct tt_map tid_uses, pid_uses, process_turns;
 
-	const struct track *track; /* The one being printed. */
-	struct tt_cursor samples;
+	size_t track; /* The one being printed. */
+	struct tt_firefox_reader reader;
 };
 
 static void free_writer(struct writer *writer)
 {
-	for (size_t i = 0; writer->tracks && i < writer->selection->profile->threads.count; i++) {
-		tt_vector_free(&writer->tracks[i].samples);
-		tt_vector_free(&writer->tracks[i].markers);
+	size_t thread_count = writer->selection->profile->threads.count;
+	for (size_t i = 0; writer->samples && writer->markers && i <= thread_count; i++) {
+		tt_vector_free(&writer->samples[i].bytes);
+		tt_vector_free(&writer->markers[i].list);
 	}
-	free(writer->tracks);
+	free(writer->samples);
+	free(writer->markers);
 	tt_map_free(&writer->values);
 	tt_map_free(&writer->last_markers);
 	tt_map_free(&writer->tid_uses);
@@ -63,7 +65,8 @@ static bool makes_markers(const struct tt_profile *profile, uint32_t key)
 static bool mark(struct writer *writer, const struct tt_sample_entry *sample,
 		 struct tt_attachment attached)
 {
-	struct track *track = &writer->tracks[sample->thread];
+	struct markers *markers = &writer->markers[sample->thread];
+	size_t number = writer->samples[sample->thread].count;
 	uint32_t value =
 		tt_map_intern(&writer->values, tt_pair(attached.key, (tt_string)attached.value),
 			      (uint32_t)writer->values.count);
@@ -71,51 +74,49 @@ static bool mark(struct writer *writer, const struct tt_sample_entry *sample,
 		return false;
 	uint64_t key = tt_pair(sample->thread, value);
 	uint32_t last = tt_map_get(&writer->last_markers, key);
-	if (last == TT_NONE || track->markers.items[last].next_sample < track->count) {
-		last = (uint32_t)track->markers.count;
+	if (last == TT_NONE || markers->list.items[last].next_sample < number) {
+		last = (uint32_t)markers->list.count;
 		if (!tt_map_put(&writer->last_markers, key, last) ||
-		    !tt_vector_push(&track->markers, (struct marker){attached, sample->time}))
+		    !tt_vector_push(&markers->list, (struct marker){attached, sample->time}))
 			return false;
 	}
 	/* The end is not a part of it, and samples' times are whole microseconds. */
-	track->markers.items[last].end = sample->time + 500;
-	track->markers.items[last].next_sample = track->count + 1;
+	markers->list.items[last].end = sample->time + 500;
+	markers->list.items[last].next_sample = number + 1;
 	return true;
 }
 
 static bool add_sample(struct writer *writer, struct tt_sample_decoder *decoder)
 {
 	const struct tt_sample_entry *sample = &decoder->sample;
-	struct track *track = &writer->tracks[sample->thread];
 	for (struct tt_attachment attached; tt_sample_take_value(decoder, &attached);)
 		if (makes_markers(decoder->profile, attached.key) &&
 		    !mark(writer, sample, attached))
 			return false;
-	if (!tt_vector_reserve(&track->samples, track->samples.count + (size_t)3 * TT_VARINT_MAX))
-		return false;
 	bool waiting = writer->selection->coverage.wall_clock && sample->cpu == TT_NONE;
-	uint8_t *at = track->samples.items + track->samples.count;
-	at = tt_put_varint(at, tt_firefox_stack(&writer->tables, sample->stack, waiting));
-	at = tt_put_varint(at, sample->time - track->time);
-	if (writer->weighted)
-		at = tt_put_varint(at, sample->weight);
-	track->samples.count = (size_t)(at - track->samples.items);
-	track->time = sample->time;
-	track->count++;
-	return !writer->out.out_of_memory;
+	struct tt_firefox_sample row = {sample->time, sample->weight,
+					tt_firefox_stack(&writer->tables, sample->stack, waiting)};
+	return tt_firefox_samples_add(&writer->samples[sample->thread], &row);
 }
 
 static bool gather_samples(struct writer *writer, bool by_weight)
 {
+	const struct tt_selection *selection = writer->selection;
 	TT_CLEANUP(tt_in_order_free) struct tt_in_order order = {0};
-	if (!tt_in_order_start(&order, writer->selection))
+	if (!tt_in_order_start(&order, selection))
 		return false;
-	writer->weighted =
-		by_weight || order.weights_differ || writer->selection->coverage.wall_clock;
+	writer->weighted = by_weight || order.weights_differ || selection->coverage.wall_clock;
 	for (struct tt_sample_decoder *next; (next = tt_in_order_next(&order));)
 		if (!add_sample(writer, next))
 			return false;
-	return true;
+	size_t thread_count = selection->profile->threads.count;
+	size_t sampled = 0;
+	for (size_t i = 0; i < thread_count; i++)
+		sampled += writer->samples[i].count != 0;
+	/* The viewer drops the weights when it merges threads, so that is done here. */
+	return !order.weights_differ || sampled < 2 ||
+	       tt_firefox_samples_merge(&writer->samples[thread_count], writer->samples,
+					thread_count);
 }
 
 static void print_milliseconds(struct tt_printer *out, uint64_t nanoseconds)
@@ -131,20 +132,12 @@ static void print_milliseconds(struct tt_printer *out, uint64_t nanoseconds)
 	tt_print_padded(out, fraction, digits);
 }
 
-struct row {
-	uint64_t stack, delay, weight;
-};
-
-static inline struct row next_row(struct writer *writer, size_t index)
+static inline struct tt_firefox_sample next_row(struct writer *writer, size_t row)
 {
-	if (!index)
-		writer->samples =
-			tt_cursor_over(writer->track->samples.items, writer->track->samples.count);
-	struct row row = {tt_take_varint(&writer->samples)};
-	row.delay = tt_take_varint(&writer->samples);
-	if (writer->weighted)
-		row.weight = tt_take_varint(&writer->samples);
-	return row;
+	if (!row)
+		writer->reader = tt_firefox_reader_of(&writer->samples[writer->track]);
+	tt_firefox_read(&writer->reader);
+	return writer->reader.sample;
 }
 
 static void print_sample_stack(void *context, size_t row)
@@ -156,7 +149,8 @@ static void print_sample_stack(void *context, size_t row)
 static void print_sample_delay(void *context, size_t row)
 {
 	struct writer *writer = context;
-	print_milliseconds(&writer->out, next_row(writer, row).delay);
+	uint64_t before = row ? writer->reader.sample.time : 0;
+	print_milliseconds(&writer->out, next_row(writer, row).time - before);
 }
 
 static void print_sample_weight(void *context, size_t row)
@@ -177,14 +171,17 @@ static void print_samples(struct writer *writer)
 	tt_print(&writer->out, "\"samples\":{\"weightType\":");
 	tt_print_json(&writer->out, writer->weighted && writer->in_time ? "tracing-ms" : "samples");
 	tt_print(&writer->out, writer->weighted ? "," : ",\"weight\":null,");
-	tt_firefox_print_columns(&writer->out, writer->track->count, columns, writer);
+	tt_firefox_print_columns(&writer->out, writer->samples[writer->track].count, columns,
+				 writer);
 }
 
 static void print_marker_name(void *context, size_t row)
 {
 	struct writer *writer = context;
 	const struct tt_profile *profile = writer->selection->profile;
-	tt_string name = profile->keys.items[writer->track->markers.items[row].attached.key].name;
+	tt_string name =
+		profile->keys.items[writer->markers[writer->track].list.items[row].attached.key]
+			.name;
 	tt_print_number(&writer->out,
 			tt_firefox_string(&writer->tables, tt_profile_text(profile, name)));
 }
@@ -192,7 +189,7 @@ static void print_marker_name(void *context, size_t row)
 static void print_marker_value(void *context, size_t row)
 {
 	struct writer *writer = context;
-	tt_string value = (tt_string)writer->track->markers.items[row].attached.value;
+	tt_string value = (tt_string)writer->markers[writer->track].list.items[row].attached.value;
 	tt_print(&writer->out, "{\"type\":\"Label\",\"value\":");
 	tt_print_json(&writer->out, tt_profile_text(writer->selection->profile, value));
 	tt_print_char(&writer->out, '}');
@@ -201,13 +198,13 @@ static void print_marker_value(void *context, size_t row)
 static void print_marker_start(void *context, size_t row)
 {
 	struct writer *writer = context;
-	print_milliseconds(&writer->out, writer->track->markers.items[row].start);
+	print_milliseconds(&writer->out, writer->markers[writer->track].list.items[row].start);
 }
 
 static void print_marker_end(void *context, size_t row)
 {
 	struct writer *writer = context;
-	print_milliseconds(&writer->out, writer->track->markers.items[row].end);
+	print_milliseconds(&writer->out, writer->markers[writer->track].list.items[row].end);
 }
 
 static const struct tt_firefox_column marker_columns[] = {
@@ -248,13 +245,26 @@ static uint32_t process_turn(struct writer *writer, uint32_t process)
 	return turn;
 }
 
+/* All that follows a thread's names. */
+static void print_track(struct writer *writer, size_t track)
+{
+	struct tt_printer *out = &writer->out;
+	writer->track = track;
+	tt_print(out, ",\"processType\":\"default\",\"processStartupTime\":0,"
+		      "\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,"
+		      "\"pausedRanges\":[],");
+	print_samples(writer);
+	tt_print(out, "},\"markers\":{");
+	tt_firefox_print_columns(out, writer->markers[track].list.count, marker_columns, writer);
+	tt_print(out, "}}");
+}
+
 static void print_thread(struct writer *writer, uint32_t index)
 {
 	const struct tt_profile *profile = writer->selection->profile;
 	const struct tt_thread_entry *thread = &profile->threads.items[index];
 	const struct tt_process_entry *process = &profile->processes.items[thread->process];
 	struct tt_printer *out = &writer->out;
-	writer->track = &writer->tracks[index];
 	tt_print(out, "{\"name\":");
 	tt_print_json(out, tt_thread_name(profile, index));
 	tt_print(out, ",\"processName\":");
@@ -265,13 +275,28 @@ static void print_thread(struct writer *writer, uint32_t index)
 	print_id(out, thread->tid, take_turn(writer, &writer->tid_uses, thread->tid));
 	tt_print(out, ",\"isMainThread\":");
 	tt_print(out, thread->tid == process->pid ? "true" : "false");
-	tt_print(out, ",\"processType\":\"default\",\"processStartupTime\":0,"
-		      "\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,"
-		      "\"pausedRanges\":[],");
-	print_samples(writer);
-	tt_print(out, "},\"markers\":{");
-	tt_firefox_print_columns(out, writer->track->markers.count, marker_columns, writer);
-	tt_print(out, "}}");
+	print_track(writer, index);
+}
+
+static void print_threads(struct writer *writer)
+{
+	size_t count = writer->selection->profile->threads.count;
+	const char *separator = "";
+	tt_print(&writer->out, "\"threads\":[");
+	if (writer->samples[count].count) {
+		tt_print(&writer->out, "{\"name\":\"All threads\",\"processName\":\"All threads\","
+				       "\"pid\":\"all\",\"tid\":\"all\",\"isMainThread\":true");
+		print_track(writer, count);
+		separator = ",\n";
+	}
+	for (uint32_t i = 0; i < count && !tt_printer_failed(&writer->out); i++) {
+		if (!writer->samples[i].count)
+			continue;
+		tt_print(&writer->out, separator);
+		print_thread(writer, i);
+		separator = ",\n";
+	}
+	tt_print(&writer->out, "],\n");
 }
 
 /* The viewer draws each sample this wide. For a counted event, it is the usual gap. */
@@ -297,6 +322,8 @@ static void print_meta(struct writer *writer)
 	print_milliseconds(out, choose_interval(writer));
 	tt_print(out, ",\"startTime\":");
 	print_milliseconds(out, origin->wall_start);
+	if (writer->samples[profile->threads.count].count)
+		tt_print(out, ",\"initialSelectedThreads\":[0]");
 	tt_print(out, ",\"categories\":");
 	tt_firefox_print_categories(out);
 	tt_print(out, ",\"extra\":[{\"label\":\"Recording\",\"entries\":["
@@ -322,22 +349,14 @@ struct tt_error *tt_export_firefox(const struct tt_selection *selection,
 		.selection = selection,
 		.out = {.stream = stream, .gzip = opts->gzip},
 		.in_time = strcmp(selection->coverage.unit, "ns") == 0,
-		.tracks = calloc(thread_count + 1, sizeof(struct track)),
+		.samples = calloc(thread_count + 1, sizeof(struct tt_firefox_samples)),
+		.markers = calloc(thread_count + 1, sizeof(struct markers)),
 	};
-	TT_TRY_ALLOC(writer.tracks &&
+	TT_TRY_ALLOC(writer.samples && writer.markers &&
 		     tt_firefox_tables_start(&writer.tables, selection, &writer.out) &&
 		     gather_samples(&writer, opts->weight));
 	print_meta(&writer);
-	tt_print(&writer.out, "\"threads\":[");
-	const char *separator = "";
-	for (uint32_t i = 0; i < thread_count && !tt_printer_failed(&writer.out); i++) {
-		if (!writer.tracks[i].count)
-			continue;
-		tt_print(&writer.out, separator);
-		print_thread(&writer, i);
-		separator = ",\n";
-	}
-	tt_print(&writer.out, "],\n");
+	print_threads(&writer);
 	tt_firefox_print_tables(&writer.tables);
 	tt_print(&writer.out, "}\n");
 	return tt_printer_finish(&writer.out);
