@@ -7,6 +7,8 @@ static const struct {
 	tt_export_fn *write;
 } formats[] = {
 	{"folded", tt_export_folded},
+	{"pprof", tt_export_pprof},
+	{"callgrind", tt_export_callgrind},
 	{"tally", tt_export_tally},
 	{"firefox", tt_export_firefox},
 	{"script", tt_export_script},
