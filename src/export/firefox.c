@@ -7,7 +7,10 @@
 #include "export/in_order.h"
 
 enum {
-	NS_PER_MS = 1000000
+	NS_PER_MS = 1000000,
+	TIME_STEP = 1000, /* Samples' times are whole microseconds. */
+	/* Markers are this much earlier than their samples, so that rounding cannot matter. */
+	MARKER_LEAD = TIME_STEP / 2,
 };
 
 /* A run of a thread's samples that have one value of a label, or are in one region. */
@@ -19,6 +22,7 @@ struct marker {
 
 struct markers {
 	TT_VECTOR(struct marker) list;
+	TT_VECTOR(uint32_t) open; /* Those of the last sample. */
 };
 
 struct writer {
@@ -26,6 +30,7 @@ struct writer {
 	struct tt_printer out;
 	struct tt_firefox_tables tables;
 	bool weighted, in_time;
+	uint64_t interval;
 	/* By thread, and then one more for all threads together. */
 	struct tt_firefox_samples *samples;
 	struct markers *markers;
@@ -42,6 +47,7 @@ static void free_writer(struct writer *writer)
 	for (size_t i = 0; writer->samples && writer->markers && i <= thread_count; i++) {
 		tt_vector_free(&writer->samples[i].bytes);
 		tt_vector_free(&writer->markers[i].list);
+		tt_vector_free(&writer->markers[i].open);
 	}
 	free(writer->samples);
 	free(writer->markers);
@@ -80,15 +86,27 @@ static bool mark(struct writer *writer, const struct tt_sample_entry *sample,
 		    !tt_vector_push(&markers->list, (struct marker){attached, sample->time}))
 			return false;
 	}
-	/* The end is not a part of it, and samples' times are whole microseconds. */
-	markers->list.items[last].end = sample->time + 500;
+	markers->list.items[last].end = sample->time + writer->interval;
 	markers->list.items[last].next_sample = number + 1;
-	return true;
+	return tt_vector_push(&markers->open, last);
+}
+
+/* A marker lasts an interval beyond its last sample, or up to the next sample. */
+static void end_markers(struct writer *writer, const struct tt_sample_entry *next)
+{
+	struct markers *markers = &writer->markers[next->thread];
+	uint64_t limit = TT_MAX(next->time, writer->samples[next->thread].last.time + TIME_STEP);
+	while (markers->open.count) {
+		uint32_t index = markers->open.items[--markers->open.count];
+		struct marker *marker = &markers->list.items[index];
+		marker->end = TT_MIN(marker->end, limit);
+	}
 }
 
 static bool add_sample(struct writer *writer, struct tt_sample_decoder *decoder)
 {
 	const struct tt_sample_entry *sample = &decoder->sample;
+	end_markers(writer, sample);
 	for (struct tt_attachment attached; tt_sample_take_value(decoder, &attached);)
 		if (makes_markers(decoder->profile, attached.key) &&
 		    !mark(writer, sample, attached))
@@ -198,13 +216,15 @@ static void print_marker_value(void *context, size_t row)
 static void print_marker_start(void *context, size_t row)
 {
 	struct writer *writer = context;
-	print_milliseconds(&writer->out, writer->markers[writer->track].list.items[row].start);
+	uint64_t start = writer->markers[writer->track].list.items[row].start;
+	print_milliseconds(&writer->out, start ? start - MARKER_LEAD : 0);
 }
 
 static void print_marker_end(void *context, size_t row)
 {
 	struct writer *writer = context;
-	print_milliseconds(&writer->out, writer->markers[writer->track].list.items[row].end);
+	print_milliseconds(&writer->out,
+			   writer->markers[writer->track].list.items[row].end - MARKER_LEAD);
 }
 
 static const struct tt_firefox_column marker_columns[] = {
@@ -299,16 +319,6 @@ static void print_threads(struct writer *writer)
 	tt_print(&writer->out, "],\n");
 }
 
-/* The viewer draws each sample this wide. For a counted event, it is the usual gap. */
-static uint64_t choose_interval(const struct writer *writer)
-{
-	const struct tt_coverage *coverage = &writer->selection->coverage;
-	if (writer->in_time && coverage->period)
-		return coverage->period;
-	uint64_t gap = coverage->duration / TT_MAX(coverage->event_samples, 1);
-	return gap ? TT_MIN(gap, (uint64_t)NS_PER_MS) : NS_PER_MS;
-}
-
 static void print_meta(struct writer *writer)
 {
 	const struct tt_profile *profile = writer->selection->profile;
@@ -319,7 +329,7 @@ static void print_meta(struct writer *writer)
 				   ? tt_profile_text(profile, origin->command.items[0])
 				   : "ticktally");
 	tt_print(out, ",\"interval\":");
-	print_milliseconds(out, choose_interval(writer));
+	print_milliseconds(out, writer->interval);
 	tt_print(out, ",\"startTime\":");
 	print_milliseconds(out, origin->wall_start);
 	if (writer->samples[profile->threads.count].count)
@@ -340,6 +350,16 @@ static void print_meta(struct writer *writer)
 		"\"fields\":[{\"key\":\"value\",\"label\":\"Value\",\"format\":\"string\"}]}]},\n");
 }
 
+/* The viewer draws each sample this wide. For a counted event, it is the usual gap. */
+static uint64_t choose_interval(const struct writer *writer)
+{
+	const struct tt_coverage *coverage = &writer->selection->coverage;
+	if (writer->in_time && !writer->selection->sum && coverage->period)
+		return coverage->period;
+	uint64_t gap = coverage->duration / TT_MAX(coverage->event_samples, 1);
+	return gap ? TT_MIN(gap, (uint64_t)NS_PER_MS) : NS_PER_MS;
+}
+
 struct tt_error *tt_export_firefox(const struct tt_selection *selection,
 				   const struct tt_export_opts *opts, FILE *stream)
 {
@@ -352,6 +372,7 @@ struct tt_error *tt_export_firefox(const struct tt_selection *selection,
 		.samples = calloc(thread_count + 1, sizeof(struct tt_firefox_samples)),
 		.markers = calloc(thread_count + 1, sizeof(struct markers)),
 	};
+	writer.interval = TT_MAX(choose_interval(&writer), (uint64_t)TIME_STEP);
 	TT_TRY_ALLOC(writer.samples && writer.markers &&
 		     tt_firefox_tables_start(&writer.tables, selection, &writer.out) &&
 		     gather_samples(&writer, opts->weight));
