@@ -33,7 +33,7 @@ static const struct command_option options[] = {
 	CHOICE_OPTIONS,
 	[OPTION_TREE] = {0, "tree", NULL, "Show the call tree, from the outermost callers down"},
 	[OPTION_CALLERS] = {0, "callers", "FUNCTION", "Show who calls FUNCTION, or each hot function", true},
-	[OPTION_BY] = {0, "by", "KEY", "A row for each function, thread, process, program, module, line, cpu, mode, region, label:KEY, or attached value such as mapping"},
+	[OPTION_BY] = {0, "by", "KEY", "A row for each function, symbol (with what is inlined into it, as in perf), thread, process, program, module, line, cpu, mode, region, label:KEY, or attached value such as mapping"},
 	[OPTION_SORT] = {'s', "sort", "self|total", "The order of a table's rows (default: self)"},
 	[OPTION_LIMIT] = {'n', "limit", "ROWS", "Show this many rows; 0 is all (default: 25 in a text table)"},
 	[OPTION_THRESHOLD] = {0, "threshold", "PCT", "Hide a tree's lighter branches (default: 1, or 0 in JSON)"},

@@ -83,6 +83,17 @@ static bool group_by_function(const struct tt_profile *profile, uint32_t *groups
 	return true;
 }
 
+/* An inlined call counts for the function whose code holds it. */
+static bool group_by_symbol(const struct tt_profile *profile, uint32_t *groups)
+{
+	tt_vector_each(frame, &profile->frames) {
+		size_t end = (size_t)frame->first_location + frame->location_count;
+		for (size_t i = frame->first_location; i < end; i++)
+			groups[i] = profile->locations.items[end - 1].function;
+	}
+	return true;
+}
+
 static bool describe_function(const struct tt_profile *profile, uint32_t group,
 			      struct tt_arena *text, struct tt_row *row)
 {
@@ -261,6 +272,8 @@ static const struct tt_group_key *const keys[] = {
 				     .has_unused_groups = true},
 	&(const struct tt_group_key){"mode", "modes", count_modes, mode_of, NULL, describe_mode,
 				     .has_unused_groups = true},
+	&(const struct tt_group_key){"symbol", "symbols", count_functions, NULL, group_by_symbol,
+				     describe_function, .filters_whole_stack = true},
 };
 
 const char *tt_key_name(size_t index)

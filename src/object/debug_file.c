@@ -224,6 +224,11 @@ static struct tt_elf *find_and_keep(struct wanted wanted, struct tt_elf *binary,
 void tt_debug_file_keep(struct tt_elf *binary, uint32_t tid)
 {
 	TT_AUTO_CLOSE int root = binary->kept.count ? -1 : tt_root_open(tid);
+	tt_debug_file_keep_under(binary, root);
+}
+
+void tt_debug_file_keep_under(struct tt_elf *binary, int root)
+{
 	if (root < 0)
 		return;
 	TT_CLEANUP(tt_elf_closep)

@@ -11,6 +11,8 @@ struct tt_elf *tt_debug_file_fetch(struct tt_elf *binary, struct tt_debuginfod *
 /* If a thread that maps `binary` has another root, keeps the debug files that lie under it, so
  * that they are found after it has gone. */
 void tt_debug_file_keep(struct tt_elf *binary, uint32_t tid);
+/* The same for an open directory, or -1. */
+void tt_debug_file_keep_under(struct tt_elf *binary, int root);
 /* The file into which dwz moved what several debug files had in common, or NULL. */
 struct tt_elf *tt_debug_file_open_shared(struct tt_elf *debug, struct tt_debuginfod *session);
 /* MiniDebugInfo: an image of symbols, compressed inside the binary. NULL when there is none. */

@@ -112,7 +112,7 @@ static const uint8_t *note_field(struct tt_cursor *notes, uint64_t size)
 	return field;
 }
 
-static bool read_build_id(struct tt_cursor notes, struct tt_build_id *id)
+bool tt_elf_read_build_id(struct tt_cursor notes, struct tt_build_id *id)
 {
 	while (tt_cursor_left(&notes)) {
 		uint32_t name_size = tt_cursor_u32(&notes);
@@ -135,11 +135,13 @@ static void find_build_id(struct tt_elf *elf)
 {
 	tt_vector_each(section, &elf->sections)
 		if (section->type == SHT_NOTE &&
-		    read_build_id(range(elf, section->offset, section->size), &elf->build_id))
+		    tt_elf_read_build_id(range(elf, section->offset, section->size),
+					 &elf->build_id))
 			return;
 	tt_vector_each(segment, &elf->segments)
 		if (segment->type == PT_NOTE &&
-		    read_build_id(range(elf, segment->offset, segment->file_size), &elf->build_id))
+		    tt_elf_read_build_id(range(elf, segment->offset, segment->file_size),
+					 &elf->build_id))
 			return;
 }
 

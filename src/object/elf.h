@@ -62,6 +62,9 @@ struct tt_error *tt_elf_open_vdso(struct tt_elf **out);
 void tt_elf_close(struct tt_elf *elf);
 TT_DEFINE_CLEANUP(struct tt_elf, tt_elf_close)
 
+/* Finds the build ID among ELF notes. */
+bool tt_elf_read_build_id(struct tt_cursor notes, struct tt_build_id *id);
+
 /* Takes over `handle`. */
 void tt_elf_keep(struct tt_elf *elf, int handle, const char *path);
 

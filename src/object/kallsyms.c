@@ -5,7 +5,9 @@
 
 #include "base/vector.h"
 #include "object/cache.h"
+#include "object/elf.h"
 #include "object/lines.h"
+#include "object/regular_file.h"
 
 #define BOOT_ID_SIZE 16
 
@@ -23,6 +25,53 @@ struct tt_build_id tt_boot_id(void)
 		id.bytes[id.length++] = (uint8_t)strtoul((char[]){at[0], at[1], '\0'}, NULL, 16);
 	}
 	return id;
+}
+
+struct tt_build_id tt_kernel_build_id(void)
+{
+	TT_AUTO_CLOSE int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
+	uint8_t notes[4096];
+	ssize_t size = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
+	struct tt_build_id id = {0};
+	if (size > 0)
+		tt_elf_read_build_id(tt_cursor_over(notes, (size_t)size), &id);
+	return id;
+}
+
+/* Moves `line` on to the symbol's name. */
+static bool split_line(char **line, uint64_t *address, char *type)
+{
+	if (!tt_take_hex_field(line, address) || !(*line)[0] || (*line)[1] != ' ')
+		return false;
+	*type = **line;
+	*line += 2;
+	return true;
+}
+
+struct lookup {
+	const char *name;
+	uint64_t address;
+};
+
+static bool match_line(void *context, char *line)
+{
+	struct lookup *lookup = context;
+	uint64_t address;
+	char type;
+	if (!split_line(&line, &address, &type) || strcmp(line, lookup->name) != 0)
+		return true;
+	lookup->address = address;
+	return false;
+}
+
+uint64_t tt_kallsyms_address(const char *path, const char *name)
+{
+	struct lookup lookup = {name};
+	TT_AUTO_CLOSE int fd = -1;
+	struct stat status;
+	tt_error_free(tt_regular_file_open(path, 0, &fd, &status)
+			      ?: tt_read_lines(fd, path, match_line, &lookup));
+	return lookup.address;
 }
 
 struct reader {
@@ -84,9 +133,9 @@ static bool take_line(void *context, char *line)
 {
 	struct reader *reader = context;
 	uint64_t address;
-	if (!tt_take_hex_field(&line, &address) || !line[0] || line[1] != ' ')
+	char type, *name = line;
+	if (!split_line(&name, &address, &type))
 		return true;
-	char type = line[0], *name = line + 2;
 	bool code = strchr("tTwW", type);
 	if (code && !address) {
 		reader->hidden = true;

@@ -8,6 +8,11 @@
 
 /* The 16 bytes that identify this boot, and so the kernel's addresses. Empty if unreadable. */
 struct tt_build_id tt_boot_id(void);
+/* Empty if unreadable. */
+struct tt_build_id tt_kernel_build_id(void);
+
+/* The address of one of the kernel's own symbols; 0 if it is not listed, or hidden. */
+uint64_t tt_kallsyms_address(const char *path, const char *name);
 
 /* `name` lasts only for the call. It is NULL for a symbol that shows only that code has ended.
  * Outside the kernel proper, a tab and the module follow the name: "[ext4]", or "[bpf]". */

@@ -25,6 +25,8 @@ void tt_binaries_free(struct tt_binaries *binaries)
 	tt_vector_free(&binaries->vacant);
 	tt_map_free(&binaries->by_identity);
 	tt_arena_free(&binaries->text);
+	tt_kernel_map_free(&binaries->kernel);
+	tt_debuginfod_free(binaries->servers);
 }
 
 static bool starts_with(const char *text, const char *prefix)
@@ -37,7 +39,7 @@ static bool is_program_of(uint32_t tid, uint64_t inode)
 	char path[32];
 	(void)snprintf(path, sizeof(path), "/proc/%u/exe", tid);
 	struct stat status;
-	return stat(path, &status) == 0 && status.st_ino == inode;
+	return tid && stat(path, &status) == 0 && status.st_ino == inode;
 }
 
 bool tt_mapping_is_anonymous(const struct tt_raw_mapping *mapping, uint32_t tid)
@@ -194,7 +196,8 @@ static uint64_t identity_of(const char *path, uint32_t tid, const struct tt_raw_
 	struct stat status;
 	if (path[0] == '[') {
 		identity.inode = is_32_bit_vdso(mapping);
-	} else if (!mapping->build_id.length && stat_mapped(path, tid, mapping->inode, &status)) {
+	} else if (tid && !mapping->build_id.length &&
+		   stat_mapped(path, tid, mapping->inode, &status)) {
 		/* One inode may hold several programs in turn. */
 		identity.size = (uint64_t)status.st_size;
 		identity.modified = tt_modified_time(&status);
@@ -242,11 +245,50 @@ static void reopen(struct tt_binary *binary, const struct tt_raw_mapping *mappin
 	*binary = fresh;
 }
 
+static uint32_t note_for_search(struct tt_binaries *binaries, const char *path,
+				const struct tt_raw_mapping *mapping)
+{
+	struct tt_raw_mapping known = *mapping;
+	if (known.build_id.length)
+		known.inode = 0;
+	uint64_t identity = identity_of(path, 0, &known);
+	uint32_t index = tt_map_get(&binaries->by_identity, identity);
+	if (index != TT_NONE)
+		return index;
+	struct tt_binary binary = {.kind = path[0] == '[' ? TT_BINARY_VDSO : TT_BINARY_FILE,
+				   .path = path,
+				   .build_id = mapping->build_id,
+				   .sought = {.build_id = mapping->build_id,
+					      .inode = mapping->inode,
+					      .inode_generation = mapping->inode_generation,
+					      .is_32_bit_vdso = is_32_bit_vdso(mapping)}};
+	return remember(binaries, identity, add(binaries, binary));
+}
+
+static void ignore_wait(void *context)
+{
+	(void)context;
+}
+
+static void search_for(struct tt_binaries *binaries, struct tt_binary *binary)
+{
+	if (!binaries->servers)
+		binaries->servers = tt_debuginfod_new(ignore_wait, NULL);
+	binary->used = true;
+	binary->sought.path = binary->path;
+	binary->finding = tt_search_binary(binaries->elsewhere, &binary->sought, binaries->servers,
+					   &binary->hold);
+	if (binary->hold.elf)
+		binary->build_id = binary->hold.elf->build_id;
+}
+
 uint32_t tt_binaries_for_mapping(struct tt_binaries *binaries, const struct tt_record *record,
 				 const uint32_t ancestors[TT_ANCESTOR_COUNT])
 {
 	char path[PATH_MAX];
 	plain_path(&record->mapping, path);
+	if (binaries->elsewhere)
+		return note_for_search(binaries, path, &record->mapping);
 	uint64_t identity = identity_of(path, record->tid, &record->mapping);
 	uint32_t index = tt_map_get(&binaries->by_identity, identity);
 	if (index == TT_NONE || binaries->all.items[index].hold.spoiled)
@@ -269,7 +311,7 @@ uint32_t tt_binaries_add_anonymous(struct tt_binaries *binaries, const struct tt
 {
 	struct tt_binary binary = {.kind = TT_BINARY_ANONYMOUS,
 				   .path = "[jit]",
-				   .jit = tt_jit_new(record->pid, record->tid),
+				   .jit = tt_jit_new(record->pid, record->tid, binaries->elsewhere),
 				   .sharers = 1,
 				   .inherited = inherited};
 	if (!binary.jit || !tt_vector_reserve(&binaries->all, binaries->all.count + 1)) {
@@ -341,7 +383,10 @@ struct tt_elf *tt_binaries_use(struct tt_binaries *binaries, uint32_t index, uin
 		binary->used = true;
 		return NULL;
 	}
-	if (!binary->hold.elf && !binary->sought_in_memory) {
+	if (binaries->elsewhere) {
+		if (!binary->used)
+			search_for(binaries, binary);
+	} else if (!binary->hold.elf && !binary->sought_in_memory) {
 		binary->sought_in_memory = true;
 		if (tt_hold_from_memory(&binary->hold, binary->path, tid, address, offset) &&
 		    binary->build_id.length &&

@@ -1,12 +1,13 @@
 /* The distinct pieces of code that processes have mapped. Each file is opened when it is first
- * mapped, since it may be gone by the time it is hit. */
+ * mapped, since it may be gone by the time it is hit. Those of a recording from elsewhere are
+ * looked for only when they are hit. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/map.h"
 #include "object/hold.h"
-#include "process/elsewhere.h"
 #include "process/jit.h"
+#include "process/kernel_map.h"
 
 enum tt_binary_kind {
 	TT_BINARY_FILE,
@@ -26,6 +27,9 @@ struct tt_binary {
 	bool used;
 	bool sought_in_memory;
 	bool mapped; /* Set ahead of tt_binaries_close_idle. */
+	/* In a recording from elsewhere: */
+	struct tt_sought sought;
+	enum tt_finding finding;
 };
 
 enum {
@@ -35,6 +39,8 @@ enum {
 
 struct tt_binaries {
 	const struct tt_elsewhere *elsewhere; /* NULL when the processes are running here. */
+	struct tt_kernel_map kernel;	      /* These two serve only with `elsewhere`. */
+	struct tt_debuginfod *servers;
 	TT_VECTOR(struct tt_binary) all;
 	struct tt_map by_identity;
 	struct tt_arena text;
@@ -49,6 +55,7 @@ struct tt_binaries {
 struct tt_binaries tt_binaries_new(void);
 void tt_binaries_free(struct tt_binaries *binaries);
 
+/* `tid` is 0 for a thread that cannot be looked at. */
 bool tt_mapping_is_anonymous(const struct tt_raw_mapping *mapping, uint32_t tid);
 bool tt_mapping_is_dump(const struct tt_raw_mapping *mapping);
 /* These two return an index into `all`, or TT_NONE when memory runs out. */

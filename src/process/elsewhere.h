@@ -9,4 +9,5 @@ struct tt_elsewhere {
 	const char *kernel_release;
 	const char *symfs;     /* What stands before each binary's path; usually empty. */
 	const char *kcore_dir; /* Where the recording keeps its kernel's kallsyms; usually empty. */
+	uint64_t written_at; /* When its file was last written, in ns since 1970; 0 if not known. */
 };

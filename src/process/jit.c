@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "kernel/directory.h"
 #include "kernel/files.h"
-#include "object/hold.h"
+#include "process/search.h"
 
 /* The last number of a line in /proc/TID/status. */
 static uint32_t status_number(uint32_t tid, const char *key, uint32_t fallback)
@@ -49,15 +49,17 @@ static void open_private_tmp(struct tt_jit *jit, uint32_t tid)
 		jit->private_tmp = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-struct tt_jit *tt_jit_new(uint32_t pid, uint32_t tid)
+struct tt_jit *tt_jit_new(uint32_t pid, uint32_t tid, const struct tt_elsewhere *elsewhere)
 {
 	struct tt_jit *jit = malloc(sizeof(*jit));
 	if (!jit)
 		return NULL;
-	*jit = (struct tt_jit){.own_pid = status_number(tid, "NStgid", pid),
-			       .owner = status_number(tid, "Uid", TT_NONE),
-			       .private_tmp = -1,
+	*jit = (struct tt_jit){elsewhere, .own_pid = pid, .owner = TT_NONE, .private_tmp = -1,
 			       .dump = -1};
+	if (elsewhere)
+		return jit;
+	jit->own_pid = status_number(tid, "NStgid", pid);
+	jit->owner = status_number(tid, "Uid", TT_NONE);
 	jit->pid_differs = jit->own_pid != pid;
 	open_private_tmp(jit, tid);
 	return jit;
@@ -114,10 +116,18 @@ bool tt_jit_take_dump(struct tt_jit *jit, const char *path, const struct tt_reco
 	if (jit->dump >= 0)
 		return true;
 	free(jit->dump_path);
-	jit->dump_path = strdup(path);
+	char copy[PATH_MAX];
+	const char *found = jit->elsewhere ? tt_search_file(jit->elsewhere, path, copy) : path;
+	jit->dump_path = strdup(found);
 	jit->dump_inode = record->mapping.inode;
 	if (!jit->dump_path)
 		return false;
+	if (jit->elsewhere) {
+		struct stat status;
+		if ((*jit->elsewhere->symfs || !jit->dump_inode) && stat(found, &status) == 0)
+			jit->dump_inode = status.st_ino;
+		return describe_dump(jit);
+	}
 	uint64_t ours = clock_offset((uint32_t)getpid(), 0);
 	jit->listing.clock_shift = clock_offset(record->tid, ours) - ours;
 	if (tt_can_spare_descriptor())
@@ -125,15 +135,27 @@ bool tt_jit_take_dump(struct tt_jit *jit, const char *path, const struct tt_reco
 	return describe_dump(jit);
 }
 
+/* A recording from elsewhere does not say whose the process was. A map is trusted if it is the
+ * reader's or root's, and root reads anyone's recording. */
+static uint32_t trusted_owner(const char *path)
+{
+	struct stat status;
+	return lstat(path, &status) == 0 && (!status.st_uid || !geteuid()) ? status.st_uid
+									   : TT_NONE;
+}
+
 bool tt_jit_describe(struct tt_jit *jit, struct tt_profile *profile, uint32_t module)
 {
 	char path[32];
 	(void)snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->own_pid);
-	tt_string map_path = jit->has_private_tmp ? 0 : tt_profile_string(profile, path);
+	char copy[PATH_MAX];
+	const char *found = jit->elsewhere ? tt_search_file(jit->elsewhere, path, copy) : path;
+	uint32_t owner = jit->elsewhere ? trusted_owner(found) : jit->owner;
+	tt_string map_path = jit->has_private_tmp ? 0 : tt_profile_string(profile, found);
 	if (map_path == TT_NONE)
 		return false;
 	profile->modules.items[module].map_path = map_path;
-	profile->modules.items[module].owner = jit->owner == TT_NONE ? geteuid() : jit->owner;
+	profile->modules.items[module].owner = owner == TT_NONE ? geteuid() : owner;
 	jit->listing.profile = profile;
 	jit->listing.module = module;
 	return describe_dump(jit);

@@ -3,12 +3,14 @@
  * another process with the same pid may overwrite them. */
 #pragma once
 
+#include "process/elsewhere.h"
 #include "process/loads.h"
 #include "source/record.h"
 
 struct tt_jit {
-	uint32_t own_pid; /* In its own namespace. */
-	uint32_t owner;	  /* TT_NONE if it had gone before we looked. */
+	const struct tt_elsewhere *elsewhere; /* NULL for a process that runs here. */
+	uint32_t own_pid;		      /* In its own namespace. */
+	uint32_t owner;			      /* TT_NONE if it had gone before we looked. */
 	bool pid_differs;
 	bool has_private_tmp;
 	int private_tmp; /* Holding these two keeps them beyond the process's end. */
@@ -19,7 +21,7 @@ struct tt_jit {
 };
 
 /* NULL when memory runs out. */
-struct tt_jit *tt_jit_new(uint32_t pid, uint32_t tid);
+struct tt_jit *tt_jit_new(uint32_t pid, uint32_t tid, const struct tt_elsewhere *elsewhere);
 void tt_jit_free(struct tt_jit *jit);
 
 /* These four return false when memory runs out. */

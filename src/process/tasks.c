@@ -44,12 +44,15 @@ static struct tt_process *share_process(struct tt_process *process)
 	return process;
 }
 
-static struct tt_process *new_process(uint32_t pid, const char *name)
+static struct tt_process *new_process(struct tt_tasks *tasks, uint32_t pid, const char *name)
 {
 	struct tt_process *process = malloc(sizeof(*process));
 	if (!process)
 		return NULL;
-	*process = (struct tt_process){.pid = pid, .anonymous_binary = TT_NONE, .entry = TT_NONE};
+	*process = (struct tt_process){.pid = pid,
+				       .serial = tasks->process_count++,
+				       .anonymous_binary = TT_NONE,
+				       .entry = TT_NONE};
 	set_name(process->name, name);
 	return share_process(process);
 }
@@ -132,26 +135,32 @@ static struct tt_thread *add_thread(struct tt_tasks *tasks, struct tt_process *p
 	return TT_TAKE(thread);
 }
 
-static void read_name(char name[TT_TASK_NAME_SIZE], uint32_t pid, uint32_t tid)
+static void read_name(const struct tt_tasks *tasks, char name[TT_TASK_NAME_SIZE], uint32_t pid,
+		      uint32_t tid)
 {
 	/* The kernel gives an ID of -1 for a task that has been reaped and still runs. */
 	if (!tid || tid == UINT32_MAX)
 		set_name(name, tid ? "[exited]" : "swapper");
-	else if (!tt_file_text(name, TT_TASK_NAME_SIZE, "/proc/%u/task/%u/comm", pid, tid))
+	else if (tasks->binaries.elsewhere ||
+		 !tt_file_text(name, TT_TASK_NAME_SIZE, "/proc/%u/task/%u/comm", pid, tid))
 		set_name(name, "[unknown]");
 }
 
 static struct tt_thread *make_up_thread(struct tt_tasks *tasks, uint32_t pid, uint32_t tid)
 {
 	char name[TT_TASK_NAME_SIZE];
-	read_name(name, pid, tid);
+	read_name(tasks, name, pid, tid);
 	struct tt_thread *leader = find_thread(tasks, pid);
 	bool is_known = leader && leader->process->pid == pid;
 	TT_CLEANUP(release_processp)
 	struct tt_process *process =
-		is_known ? share_process(leader->process) : new_process(pid, name);
+		is_known ? share_process(leader->process) : new_process(tasks, pid, name);
 	if (process && !is_known && tid != pid)
-		read_name(process->name, pid, pid);
+		read_name(tasks, process->name, pid, pid);
+	/* A later record about the main thread must find the same process. */
+	if (tasks->binaries.elsewhere && !leader && tid != pid &&
+	    !add_thread(tasks, process, pid, name))
+		return NULL;
 	return add_thread(tasks, process, tid, name);
 }
 
@@ -178,7 +187,8 @@ static void sweep_threads(struct tt_tasks *tasks, uint64_t time)
 {
 	for (size_t i = tasks->threads.count; i--;) {
 		struct tt_thread *thread = tasks->threads.items[i];
-		if (!thread->ended_at && !thread->missed_at && has_gone(thread))
+		if (!thread->ended_at && !thread->missed_at && !tasks->binaries.elsewhere &&
+		    has_gone(thread))
 			thread->missed_at = tt_now();
 		uint64_t end = thread->ended_at ?: thread->missed_at;
 		if (end && end + AFTERLIFE < time)
@@ -225,12 +235,19 @@ static bool inherit(struct tt_tasks *tasks, struct tt_process *child,
 
 static struct tt_error *apply_fork(struct tt_tasks *tasks, const struct tt_record *record)
 {
-	struct tt_thread *parent = tt_tasks_thread(tasks, record->parent.pid, record->parent.tid);
+	/* For a thread that it found running, perf may give the parent of its process, or itself.
+	 */
+	bool is_adopted = record->pid != record->tid && record->pid != record->parent.pid;
+	struct tt_thread *parent =
+		is_adopted ? tt_tasks_thread(tasks, record->pid, record->pid)
+			   : tt_tasks_thread(tasks, record->parent.pid, record->parent.tid);
 	TT_TRY_ALLOC(parent);
-	bool is_thread = record->pid == record->parent.pid;
+	if (parent->tid == record->tid)
+		return NULL;
+	bool is_thread = is_adopted || record->pid == record->parent.pid;
 	TT_CLEANUP(release_processp)
-	struct tt_process *process =
-		is_thread ? share_process(parent->process) : new_process(record->pid, parent->name);
+	struct tt_process *process = is_thread ? share_process(parent->process)
+					       : new_process(tasks, record->pid, parent->name);
 	TT_TRY_ALLOC(process);
 	TT_TRY_ALLOC(is_thread || inherit(tasks, process, parent->process));
 	TT_TRY_ALLOC(add_thread(tasks, process, record->tid, parent->name));
@@ -240,7 +257,7 @@ static struct tt_error *apply_fork(struct tt_tasks *tasks, const struct tt_recor
 static struct tt_error *apply_exec(struct tt_tasks *tasks, const struct tt_record *record)
 {
 	TT_CLEANUP(release_processp)
-	struct tt_process *process = new_process(record->pid, record->name);
+	struct tt_process *process = new_process(tasks, record->pid, record->name);
 	const struct tt_thread *before = find_thread(tasks, record->tid);
 	if (process && before)
 		memcpy(process->ancestors, before->process->ancestors, sizeof(process->ancestors));
@@ -270,8 +287,11 @@ static struct tt_error *apply_mapping(void *context, const struct tt_record *rec
 	/* The kernel reports an executable stack, which holds no code in practice. */
 	if (strcmp(raw->path, "[stack]") == 0 || strcmp(raw->path, "[vsyscall]") == 0)
 		return NULL;
-	if (record->pid == UINT32_MAX)
+	bool is_elsewhere = tasks->binaries.elsewhere;
+	if (is_elsewhere && record->pid == UINT32_MAX) {
+		TT_TRY_ALLOC(tt_kernel_map_add(&tasks->binaries.kernel, raw));
 		return NULL;
+	}
 	struct tt_thread *thread = tt_tasks_thread(tasks, record->pid, record->tid);
 	TT_TRY_ALLOC(thread);
 	struct tt_process *process = thread->process;
@@ -284,7 +304,7 @@ static struct tt_error *apply_mapping(void *context, const struct tt_record *rec
 			tt_binaries_take_dump(&tasks->binaries, process->anonymous_binary, record));
 		return NULL;
 	}
-	if (tt_mapping_is_anonymous(raw, record->tid)) {
+	if (tt_mapping_is_anonymous(raw, is_elsewhere ? 0 : record->tid)) {
 		TT_TRY_ALLOC(own_anonymous(tasks, process, record));
 		mapping.binary = process->anonymous_binary;
 	} else {
@@ -339,7 +359,7 @@ struct tt_error *tt_tasks_reread_maps(struct tt_tasks *tasks, struct tt_thread *
 				      uint64_t time)
 {
 	struct tt_process *process = thread->process;
-	if (thread->ended_at)
+	if (thread->ended_at || tasks->binaries.elsewhere)
 		return NULL;
 	if (process->maps_read_at && time - process->maps_read_at < REREAD_INTERVAL)
 		return NULL;

@@ -11,6 +11,7 @@ enum {
 /* One program in one process: an exec starts another. */
 struct tt_process {
 	uint32_t pid;
+	uint32_t serial; /* No other has had it. */
 	char name[TT_TASK_NAME_SIZE];
 	struct tt_space space;
 	uint32_t anonymous_binary;	       /* TT_NONE until it has such code. */
@@ -43,6 +44,7 @@ struct tt_tasks {
 	void (*free_state)(void *state);
 	size_t kept_count; /* Of threads, after the last sweep. */
 	uint32_t file_sweeps;
+	uint32_t process_count;
 };
 
 struct tt_tasks tt_tasks_new(void (*free_state)(void *state));

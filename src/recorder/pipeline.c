@@ -1,6 +1,7 @@
 #include "recorder/pipeline.h"
 
 #include "process/entries.h"
+#include "process/missing.h"
 #include "recorder/rate_log.h"
 #include "symbol/naming.h"
 
@@ -184,9 +185,14 @@ struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *
 		if (module && images.items && !binary->hold.spoiled)
 			images.items[module] = binary->hold.elf;
 	}
+	const struct tt_binaries *binaries = &pipeline->tasks.binaries;
+	TT_TRY_ALLOC(tt_warn_of_missing(profile, binaries));
 	TT_TRY(tt_name_frames(profile, &(struct tt_naming){.images = images.items,
 							   .image_count = images.count,
 							   .progress = progress,
-							   .progress_context = progress_context}));
+							   .progress_context = progress_context,
+							   .elsewhere = binaries->elsewhere,
+							   .kernel = &binaries->kernel}));
+	TT_TRY_ALLOC(tt_chains_warn(&pipeline->unwinder.chains));
 	return NULL;
 }

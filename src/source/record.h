@@ -43,6 +43,7 @@ struct tt_raw_sample {
 	uint64_t ip;
 	uint64_t period;
 	bool kernel;
+	bool guest;		/* In a virtual machine or the hypervisor. */
 	uint8_t activity;	/* enum tt_activity */
 	uint8_t shelf;		/* Where its stack is to be kept. */
 	bool recalled;		/* It brings no stack, and has the one on that shelf. */
@@ -65,6 +66,7 @@ struct tt_raw_mapping {
 	/* The kernel gives one of these two. */
 	struct tt_build_id build_id;
 	uint64_t inode;
+	uint64_t inode_generation; /* 0 when not known. */
 	bool data; /* Not executable after all; told only where samples carry addresses. */
 };
 

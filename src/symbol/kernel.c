@@ -1,8 +1,10 @@
 #include "symbol/kernel.h"
 
 #include <elf.h>
+#include <inttypes.h>
 
 #include "object/kallsyms.h"
+#include "process/kernel_map.h"
 #include "symbol/routines.h"
 
 /* kallsyms gives no sizes. Further than this from a symbol is code that it does not list. */
@@ -32,10 +34,8 @@ static struct tt_error *sweep(struct tt_module_names *names, const char *path)
 	return NULL;
 }
 
-void tt_name_kernel(struct tt_module_names *names, const char *path)
+static void settle(struct tt_module_names *names)
 {
-	if (path)
-		tt_names_trouble(names, TT_NO_NAMES, sweep(names, path));
 	/* Hits in one function share its text, so each is cut from its module once. */
 	const struct tt_symbol *previous = NULL;
 	tt_vector_each(hit, &names->hits) {
@@ -56,4 +56,60 @@ void tt_name_kernel(struct tt_module_names *names, const char *path)
 		if (tab && hit->call)
 			hit->call->routine->kernel_module = tab + 1;
 	}
+}
+
+void tt_name_kernel(struct tt_module_names *names, const char *path)
+{
+	if (path)
+		tt_names_trouble(names, TT_NO_NAMES, sweep(names, path));
+	settle(names);
+}
+
+static void sweep_shifted(struct tt_module_names *names, const struct tt_kernel_symbols *symbols)
+{
+	tt_vector_each(hit, &names->hits)
+		hit->address += symbols->shift;
+	tt_hits_sort(names->hits);
+	tt_names_trouble(names, TT_NO_NAMES, sweep(names, symbols->path));
+	tt_vector_each(hit, &names->hits)
+		hit->address -= symbols->shift;
+}
+
+/* Modules and BPF programs lie elsewhere at each boot, and do not move with the kernel. */
+static bool is_credible(const struct tt_hit *hit, const char *module,
+			const struct tt_kernel_symbols *symbols)
+{
+	if (!hit->symbol.name)
+		return false;
+	const char *tab = strchr(hit->symbol.name, '\t');
+	if (symbols->exact || (!tab && !module))
+		return true;
+	return tab && module && !symbols->shift && strcmp(tab + 1, module) == 0;
+}
+
+void tt_name_kernel_elsewhere(struct tt_module_names *names)
+{
+	const struct tt_kernel_map *map = names->kernel;
+	struct tt_kernel_symbols symbols;
+	if (tt_kernel_map_symbols(map, names->elsewhere, &symbols))
+		sweep_shifted(names, &symbols);
+	else
+		tt_names_trouble(
+			names, TT_NO_NAMES,
+			tt_error_remedied(
+				tt_errorf(TT_ERR_UNSUPPORTED,
+					  "the recorded kernel's symbols cannot be read here"),
+				"unpack what `perf archive` makes on that machine into ~/.debug, or record with `perf record --kcore`"));
+	tt_vector_each(hit, &names->hits) {
+		const struct tt_mapping *mapping = tt_space_find(&map->modules, hit->address);
+		const char *module = mapping ? map->names.items[mapping->binary] : NULL;
+		if (is_credible(hit, module, &symbols))
+			continue;
+		hit->symbol = (struct tt_symbol){.start = hit->address};
+		if (module)
+			hit->symbol.name = tt_names_format(names, "%s+0x%" PRIx64 "\t%s", module,
+							   hit->address - mapping->bias, module);
+		hit->nearest = hit->symbol;
+	}
+	settle(names);
 }

@@ -100,7 +100,7 @@ static void name_file(struct tt_module_names *names, const struct tt_module *mod
 {
 	const char *label = path + tt_directory_length(path);
 	TT_CLEANUP(tt_elf_closep) struct tt_elf *opened = NULL;
-	if (!binary) {
+	if (!binary && !names->elsewhere) {
 		struct tt_error *error = open_binary(module, path, &opened);
 		if (error)
 			opened = tt_debuginfod_fetch(names->servers, TT_REMOTE_EXECUTABLE,
@@ -156,7 +156,9 @@ static void name_kernel(struct tt_module_names *names, const struct tt_module *m
 	names->hits.count = placeless;
 	name_all(names, "[kernel]");
 	names->hits = (struct tt_hits){all.items + placeless, all.count - placeless};
-	if (names->hits.count)
+	if (names->hits.count && names->elsewhere)
+		tt_name_kernel_elsewhere(names);
+	else if (names->hits.count)
 		name_kernel_code(names, module);
 	names->hits = all;
 }

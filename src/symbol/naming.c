@@ -120,6 +120,8 @@ static bool queue_jobs(struct work *work)
 		job->names.context = job;
 		job->names.servers = work->servers;
 		job->names.kallsyms = work->naming->kallsyms ?: TT_KALLSYMS_PATH;
+		job->names.elsewhere = work->naming->elsewhere;
+		job->names.kernel = work->naming->kernel;
 		job->held = i < work->naming->image_count ? work->naming->images[i] : NULL;
 		uint32_t first = job->held ? tt_map_intern(&holders, (uintptr_t)job->held, i) : i;
 		if (first == TT_NONE || (first == i && !tt_vector_push(&work->queue, job)))

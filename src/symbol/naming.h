@@ -2,6 +2,7 @@
 #pragma once
 
 #include "object/elf.h"
+#include "process/kernel_map.h"
 #include "profile/profile.h"
 
 struct tt_naming {
@@ -12,6 +13,9 @@ struct tt_naming {
 	tt_progress_fn *progress;
 	void *progress_context;
 	const char *kallsyms; /* NULL for the running kernel's. */
+	/* For a recording from elsewhere, whose `images` are all that could be found. */
+	const struct tt_elsewhere *elsewhere;
+	const struct tt_kernel_map *kernel;
 };
 
 /* A binary that is missing or malformed costs its own names and a warning in the profile.

@@ -79,7 +79,8 @@ struct tt_depths *tt_depths_new(struct tt_tree *tree)
 {
 	struct tt_depths *depths = malloc(sizeof(*depths));
 	if (depths)
-		*depths = (struct tt_depths){.tree = tree, .references = 1};
+		*depths = (struct tt_depths){
+			.tree = tree, .references = 1, .blind = tree->sites->binaries->elsewhere};
 	return depths;
 }
 

@@ -67,6 +67,12 @@ uint32_t tt_sites_find(struct tt_sites *sites, uint32_t binary, uint64_t offset)
 	}
 }
 
+uint32_t tt_sites_at(struct tt_sites *sites, const struct tt_mapping *mapping, uint64_t address)
+{
+	return mapping ? tt_sites_find(sites, mapping->binary, address - mapping->bias)
+		       : tt_sites_find(sites, TT_NONE, 0);
+}
+
 bool tt_sites_is_anonymous(const struct tt_sites *sites, uint32_t site)
 {
 	uint32_t binary = sites->all.items[site].binary;
@@ -97,10 +103,13 @@ bool tt_sites_lacks_binary(struct tt_sites *sites, const struct tt_visit *visit)
 	return !tt_sites_is_anonymous(sites, visit->site) && !locate(sites, visit).elf;
 }
 
-static struct tt_span code_around(const struct spot *spot, uint32_t tid, struct code_window *window)
+static struct tt_span code_around(const struct tt_sites *sites, const struct spot *spot,
+				  uint32_t tid, struct code_window *window)
 {
 	if (spot->elf)
 		return tt_elf_loaded(spot->elf, spot->address);
+	if (sites->binaries->elsewhere)
+		return (struct tt_span){0};
 	/* The page before may not be mapped. */
 	uint64_t starts[] = {spot->pc - WINDOW_BEFORE, spot->address & ~UINT64_C(4095)};
 	for (size_t i = 0; i < TT_COUNT(starts) && starts[i] >= starts[0]; i++) {
@@ -163,7 +172,7 @@ static enum tt_code_verdict work_out_row(struct tt_sites *sites, const struct tt
 	if (!visit->machine->row_from_code)
 		return TT_CODE_UNCLEAR;
 	struct code_window window;
-	struct tt_span code = code_around(&spot, visit->tid, &window);
+	struct tt_span code = code_around(sites, &spot, visit->tid, &window);
 	return visit->machine->row_from_code(&code, spot.pc, row);
 }
 
@@ -229,7 +238,7 @@ struct tt_call tt_sites_call(struct tt_sites *sites, const struct tt_visit *call
 		return sites->calls.items[index];
 	struct spot spot = locate(sites, caller);
 	struct code_window window;
-	struct tt_span code = code_around(&spot, caller->tid, &window);
+	struct tt_span code = code_around(sites, &spot, caller->tid, &window);
 	struct tt_call call = {.unreadable = !tt_cursor_left(&code.bytes)};
 	call.kind = caller->machine->call_before(&code, spot.pc, &call.target);
 	if (call.kind == TT_CALL_DIRECT && spot.elf) {

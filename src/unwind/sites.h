@@ -70,6 +70,8 @@ struct tt_visit {
 void tt_sites_free(struct tt_sites *sites);
 /* The index of the site, new or old; TT_NONE when memory runs out. */
 uint32_t tt_sites_find(struct tt_sites *sites, uint32_t binary, uint64_t offset);
+/* The same for an address in a mapping, which may be NULL. */
+uint32_t tt_sites_at(struct tt_sites *sites, const struct tt_mapping *mapping, uint64_t address);
 void tt_sites_learn_rule(struct tt_sites *sites, const struct tt_visit *visit);
 /* Makes a row that has worked the rule of a site that has no table. */
 void tt_sites_adopt_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,

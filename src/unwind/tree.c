@@ -40,6 +40,8 @@ static uint32_t module_of(struct tt_tree *tree, uint32_t binary)
 		return TT_NONE;
 	if (tree->modules.items[binary])
 		return tree->modules.items[binary];
+	if (tree->sites->binaries->elsewhere)
+		tt_binaries_use(tree->sites->binaries, binary, 0, 0, 0);
 	uint32_t module = add_binary(tree->profile, &tree->sites->binaries->all.items[binary]);
 	if (module != TT_NONE)
 		tree->modules.items[binary] = module;
@@ -86,16 +88,25 @@ uint32_t tt_tree_add_steps(struct tt_tree *tree, uint32_t parent, struct tt_step
 	return parent;
 }
 
-uint32_t tt_tree_add_kernel(struct tt_tree *tree, uint32_t parent,
-			    const struct tt_raw_sample *sample, uint32_t *frame_count)
+uint32_t tt_tree_add_kernel_frame(struct tt_tree *tree, uint32_t parent, uint64_t address)
 {
-	if (!tree->kernel_module) {
-		struct tt_module kernel = {.kind = TT_MODULE_KERNEL, .build_id = tt_boot_id()};
+	if (TT_UNLIKELY(!tree->kernel_module)) {
+		const struct tt_binaries *binaries = tree->sites->binaries;
+		struct tt_module kernel = {
+			.kind = TT_MODULE_KERNEL,
+			.build_id = binaries->elsewhere ? binaries->kernel.build_id : tt_boot_id()};
 		uint32_t module = add_module(tree->profile, kernel, "[kernel]");
 		if (module == TT_NONE)
 			return TT_NONE;
 		tree->kernel_module = module;
 	}
+	return add_node(tree, parent,
+			tt_profile_frame(tree->profile, tree->kernel_module, address));
+}
+
+uint32_t tt_tree_add_kernel(struct tt_tree *tree, uint32_t parent,
+			    const struct tt_raw_sample *sample, uint32_t *frame_count)
+{
 	uint64_t addresses[1024];
 	addresses[0] = sample->ip;
 	size_t count = 0;
@@ -112,9 +123,7 @@ uint32_t tt_tree_add_kernel(struct tt_tree *tree, uint32_t parent,
 	count = TT_MAX(count, 1);
 	*frame_count += (uint32_t)count;
 	while (count--)
-		parent = add_node(
-			tree, parent,
-			tt_profile_frame(tree->profile, tree->kernel_module, addresses[count]));
+		parent = tt_tree_add_kernel_frame(tree, parent, addresses[count]);
 	return parent;
 }
 

@@ -14,11 +14,12 @@ struct tt_tree {
 /* The profile's frame for a site; TT_NONE when memory runs out. */
 uint32_t tt_tree_frame(struct tt_tree *tree, uint32_t site_index);
 
-/* These three return the innermost node, or TT_NONE when memory runs out. */
+/* These four return the innermost node, or TT_NONE when memory runs out. */
 
 /* Hangs `count` steps below `parent`, and sets each one's node. */
 uint32_t tt_tree_add_steps(struct tt_tree *tree, uint32_t parent, struct tt_step *steps,
 			   size_t count);
+uint32_t tt_tree_add_kernel_frame(struct tt_tree *tree, uint32_t parent, uint64_t address);
 /* Hangs the kernel's part of a sample below `parent`, and adds to `frame_count`. */
 uint32_t tt_tree_add_kernel(struct tt_tree *tree, uint32_t parent,
 			    const struct tt_raw_sample *sample, uint32_t *frame_count);

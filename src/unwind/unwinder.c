@@ -33,6 +33,7 @@ void tt_unwinder_start(struct tt_unwinder *unwinder, struct tt_tasks *tasks,
 		.tasks = tasks,
 		.sites = {.binaries = &tasks->binaries},
 		.tree = {.profile = profile, .sites = &unwinder->sites},
+		.chains = {.tree = &unwinder->tree},
 		.machines = {tt_machine_native(4), tt_machine_native(8)},
 	};
 }
@@ -67,6 +68,7 @@ void tt_unwinder_forget(void *thread_state)
 
 void tt_unwinder_free(struct tt_unwinder *unwinder)
 {
+	tt_chains_free(&unwinder->chains);
 	tt_sites_free(&unwinder->sites);
 	tt_vector_free(&unwinder->tree.modules);
 	tt_vector_free(&unwinder->spare_steps);
@@ -282,9 +284,7 @@ static struct tt_error *unwind_modes(struct tt_unwinder *unwinder, struct tt_thr
 		const struct tt_mapping *mapping =
 			tt_space_find(&thread->process->space, sample->ip);
 		struct tt_step leaf = {.node = TT_NONE};
-		leaf.site = mapping ? tt_sites_find(&unwinder->sites, mapping->binary,
-						    sample->ip - mapping->bias)
-				    : tt_sites_find(&unwinder->sites, TT_NONE, 0);
+		leaf.site = tt_sites_at(&unwinder->sites, mapping, sample->ip);
 		TT_TRY_ALLOC(leaf.site != TT_NONE);
 		stack->node = tt_tree_add_steps(&unwinder->tree, TT_ROOT_CUT, &leaf, 1);
 	}
@@ -295,11 +295,60 @@ static struct tt_error *unwind_modes(struct tt_unwinder *unwinder, struct tt_thr
 	return sample->shelf ? shelve(trail, sample->shelf, stack) : NULL;
 }
 
+static bool has_register(const struct tt_raw_sample *sample, const struct tt_machine *machine,
+			 unsigned reg)
+{
+	return sample->register_mask >> machine->perf_bit[reg] & 1;
+}
+
+/* NULL unless the sample has a copy of the stack that can be walked. */
+static const struct tt_machine *machine_for_copy(const struct tt_unwinder *unwinder,
+						 const struct tt_raw_sample *sample)
+{
+	if (!sample->word_size || !tt_cursor_left(&sample->stack) || sample->guest)
+		return NULL;
+	const struct tt_machine *machine = unwinder->machines[sample->word_size == 8];
+	return machine && has_register(sample, machine, machine->pc) &&
+			       has_register(sample, machine, machine->sp)
+		       ? machine
+		       : NULL;
+}
+
+static struct tt_error *unwind_elsewhere(struct tt_unwinder *unwinder, struct tt_thread *thread,
+					 const struct tt_record *record, struct tt_unwound *stack)
+{
+	struct tt_chains *chains = &unwinder->chains;
+	bool is_first = !chains->known;
+	for (unsigned wide = 0; is_first && wide < TT_COUNT(unwinder->machines); wide++)
+		unwinder->machines[wide] = tt_machine_find(
+			tt_recorded_machine(unwinder->tasks->binaries.elsewhere, wide ? 8 : 4));
+	TT_TRY_ALLOC(tt_chains_read(chains, &record->sample));
+	const struct tt_machine *machine = machine_for_copy(unwinder, &record->sample);
+	if (machine) {
+		struct tt_trail *trail = trail_of(unwinder, thread);
+		TT_TRY_ALLOC(trail);
+		trail->machine = machine;
+		/* With no looks to come, whole stacks are the only evidence for deep ones. */
+		if (!trail->depths)
+			trail->depths = tt_depths_new(&unwinder->tree);
+		TT_TRY(unwind_user(trail, record, stack));
+	} else {
+		thread->in_exec &= record->sample.kernel;
+		stack->node = tt_chains_add_user(chains, thread, &stack->quality);
+	}
+	stack->own_frames += (uint32_t)chains->kernel_count;
+	stack->node = tt_chains_add_kernel(chains, stack->node);
+	TT_TRY_ALLOC(stack->node != TT_NONE);
+	return NULL;
+}
+
 struct tt_error *tt_unwind(struct tt_unwinder *unwinder, struct tt_thread *thread,
 			   const struct tt_record *record, struct tt_unwound *stack)
 {
 	*stack = (struct tt_unwound){.node = TT_ROOT_CUT, .quality = TT_STACK_NO_COPY};
-	struct tt_error *error = unwind_modes(unwinder, thread, record, stack);
+	struct tt_error *error = unwinder->tasks->binaries.elsewhere
+					 ? unwind_elsewhere(unwinder, thread, record, stack)
+					 : unwind_modes(unwinder, thread, record, stack);
 	if (error)
 		tt_depths_release(TT_TAKE(stack->depths));
 	return error;

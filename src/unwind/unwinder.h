@@ -1,6 +1,7 @@
 /* Turns raw samples into nodes of a profile's tree of stacks. */
 #pragma once
 
+#include "unwind/chain.h"
 #include "unwind/deep.h"
 
 /* How long to wait before settling a stack, so that later samples can testify about it. */
@@ -10,6 +11,7 @@ struct tt_unwinder {
 	struct tt_tasks *tasks;
 	struct tt_sites sites;
 	struct tt_tree tree;
+	struct tt_chains chains;	      /* For samples from elsewhere. */
 	const struct tt_machine *machines[2]; /* For 32-bit and 64-bit code. */
 	tt_steps spare_steps;
 	TT_VECTOR(struct tt_trail *) probing;

@@ -1,0 +1,27 @@
+/* Stacks that come as lists of addresses: the kernel's frame-pointer chains, and the processor's
+ * records of calls. */
+#pragma once
+
+#include "unwind/tree.h"
+
+struct tt_chains {
+	struct tt_tree *tree;
+	struct tt_known_call *known;
+	/* The sample's addresses, leaf first. A caller's is its return address less one. */
+	TT_VECTOR(uint64_t) addresses;
+	size_t kernel_count;		  /* The rest are in user mode. */
+	bool has_callers;		  /* They were asked for. */
+	uint64_t short_count, bare_count; /* Samples whose chain ended early, or that had none. */
+};
+
+void tt_chains_free(struct tt_chains *chains);
+/* Takes a sample's addresses, for the next two functions. False when memory runs out. */
+TT_MUST_CHECK bool tt_chains_read(struct tt_chains *chains, const struct tt_raw_sample *sample);
+
+/* These two return the innermost node, or TT_NONE when memory runs out. */
+uint32_t tt_chains_add_user(struct tt_chains *chains, const struct tt_thread *thread,
+			    uint8_t *quality);
+uint32_t tt_chains_add_kernel(struct tt_chains *chains, uint32_t parent);
+
+/* Says why stacks are cut, and how to record whole ones. */
+TT_MUST_CHECK bool tt_chains_warn(const struct tt_chains *chains);
