@@ -354,27 +354,35 @@ static void write_locations(struct writer *writer)
 	}
 }
 
-/* pprof takes the first that is not a library for the main program. */
-static void write_mappings(struct writer *writer)
+static void write_mapping(struct writer *writer, uint32_t index)
 {
+	const struct tt_module *module = &writer->profile->modules.items[index];
 	struct tt_message *message = &writer->message;
-	for (size_t i = 0; i < writer->profile->modules.count; i++) {
-		const struct tt_module *module = &writer->profile->modules.items[i];
-		if (!writer->extents[i].used)
-			continue;
-		tt_message_number(message, MAPPING_ID, i + 1);
-		tt_message_number(message, MAPPING_START, writer->extents[i].start);
-		tt_message_number(message, MAPPING_LIMIT, writer->extents[i].limit);
-		tt_message_number(message, MAPPING_FILE, string_or(writer, module->path, UNNAMED));
-		if (is_image(module) && module->build_id.length)
-			tt_message_number(
-				message, MAPPING_BUILD_ID,
-				add_text(writer, tt_build_id_spell(&module->build_id).text));
-		/* Or pprof would look for the binary, and name the addresses again. */
-		for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINED; flag++)
-			tt_message_number(message, flag, true);
-		tt_print_message(&writer->printer, PROFILE_MAPPING, message);
-	}
+	tt_message_number(message, MAPPING_ID, (uint64_t)index + 1);
+	tt_message_number(message, MAPPING_START, writer->extents[index].start);
+	tt_message_number(message, MAPPING_LIMIT, writer->extents[index].limit);
+	tt_message_number(message, MAPPING_FILE, string_or(writer, module->path, UNNAMED));
+	if (is_image(module) && module->build_id.length)
+		tt_message_number(message, MAPPING_BUILD_ID,
+				  add_text(writer, tt_build_id_spell(&module->build_id).text));
+	/* Or pprof would look for the binary, and name the addresses again. */
+	for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINED; flag++)
+		tt_message_number(message, flag, true);
+	tt_print_message(&writer->printer, PROFILE_MAPPING, message);
+}
+
+static bool is_program(const struct tt_profile *profile, uint32_t module)
+{
+	return profile->modules.items[module].kind == TT_MODULE_FILE &&
+	       !strstr(tt_module_name(profile, module), ".so");
+}
+
+/* pprof names the profile after the first mapping. */
+static void write_mappings(struct writer *writer, bool programs)
+{
+	for (uint32_t i = 0; i < writer->profile->modules.count; i++)
+		if (writer->extents[i].used && is_program(writer->profile, i) == programs)
+			write_mapping(writer, i);
 }
 
 static bool make_tables(struct writer *writer)
@@ -404,7 +412,9 @@ struct tt_error *tt_export_pprof(const struct tt_selection *selection,
 	TT_TRY_ALLOC(name_keys(&writer));
 	encode_labels(&writer);
 	write_samples(&writer);
+	tt_pprof_rows_free(&writer.rows);
 	write_locations(&writer);
-	write_mappings(&writer);
+	write_mappings(&writer, true);
+	write_mappings(&writer, false);
 	return tt_printer_finish(&writer.printer);
 }

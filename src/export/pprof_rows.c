@@ -2,6 +2,10 @@
 
 #include "analysis/attached.h"
 
+enum {
+	BATCH_SIZE = 64
+};
+
 /* Makes a number of 32 bits for each pair of a key and a value. */
 struct key_values {
 	struct tt_map numbers;
@@ -96,23 +100,44 @@ static uint32_t set_of(struct gatherer *gatherer, struct tt_sample_decoder *deco
 	return set;
 }
 
-static bool add_sample(struct gatherer *gatherer, struct tt_sample_decoder *decoder)
+struct pending {
+	uint64_t weight;
+	uint32_t set, stack, row;
+};
+
+static bool find_row(struct gatherer *gatherer, struct pending *sample)
 {
 	struct tt_pprof_rows *rows = gatherer->rows;
-	uint32_t set = set_of(gatherer, decoder), stack = decoder->sample.stack;
 	uint32_t fresh = (uint32_t)rows->rows.count;
-	uint32_t row = tt_map_intern(&gatherer->row_index, tt_pair(set, stack), fresh);
-	if (set == TT_NONE || row == TT_NONE)
+	sample->row =
+		tt_map_intern(&gatherer->row_index, tt_pair(sample->set, sample->stack), fresh);
+	if (sample->set == TT_NONE || sample->row == TT_NONE)
 		return false;
-	if (row == fresh) {
-		if (!tt_vector_push(
-			    &rows->rows,
-			    (struct tt_pprof_row){.set = set, .next = rows->first_rows[stack]}))
-			return false;
-		rows->first_rows[stack] = row;
+	if (sample->row != fresh) {
+		__builtin_prefetch(&rows->rows.items[sample->row], 1);
+		return true;
 	}
-	rows->rows.items[row].samples++;
-	rows->rows.items[row].weight += decoder->sample.weight;
+	struct tt_pprof_row row = {.set = sample->set, .next = rows->first_rows[sample->stack]};
+	rows->first_rows[sample->stack] = fresh;
+	return tt_vector_push(&rows->rows, row);
+}
+
+/* Each step is taken for a whole batch, so that the cache misses overlap. */
+static bool add_batch(struct gatherer *gatherer, struct pending *batch, size_t count)
+{
+	const struct tt_map *index = &gatherer->row_index;
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(
+			&index->slots[tt_hash_u64(tt_pair(batch[i].set, batch[i].stack)) &
+				      index->mask]);
+	for (size_t i = 0; i < count; i++)
+		if (!find_row(gatherer, &batch[i]))
+			return false;
+	for (size_t i = 0; i < count; i++) {
+		struct tt_pprof_row *row = &gatherer->rows->rows.items[batch[i].row];
+		row->samples++;
+		row->weight += batch[i].weight;
+	}
 	return true;
 }
 
@@ -121,22 +146,27 @@ bool tt_pprof_rows_gather(struct tt_pprof_rows *rows, const struct tt_selection 
 	TT_CLEANUP(free_gatherer) struct gatherer gatherer = {rows, selection};
 	rows->first_rows = tt_stack_array(selection->profile->stacks.count, sizeof(uint32_t));
 	if (!rows->first_rows || !tt_vector_push(&rows->rows, (struct tt_pprof_row){0}) ||
-	    !choose_keys(&gatherer))
+	    !tt_map_reserve(&gatherer.row_index, BATCH_SIZE) || !choose_keys(&gatherer))
 		return false;
 	struct tt_sample_decoder decoder = tt_sample_decoder_start(selection->profile);
+	struct pending batch[BATCH_SIZE];
+	size_t count = 0;
 	for (uint64_t done = 0; tt_selection_next(selection, &decoder); done++) {
 		tt_selection_progress(selection, "Merging samples", done,
 				      selection->coverage.samples);
-		if (!add_sample(&gatherer, &decoder))
+		batch[count++] = (struct pending){
+			decoder.sample.weight, set_of(&gatherer, &decoder), decoder.sample.stack};
+		if (count == BATCH_SIZE && !add_batch(&gatherer, batch, count))
 			return false;
+		count %= BATCH_SIZE;
 	}
-	return true;
+	return add_batch(&gatherer, batch, count);
 }
 
 void tt_pprof_rows_free(struct tt_pprof_rows *rows)
 {
 	tt_vector_free(&rows->sets);
 	tt_vector_free(&rows->rows);
-	free(rows->first_rows);
-	free(rows->left_out);
+	free(TT_TAKE(rows->first_rows));
+	free(TT_TAKE(rows->left_out));
 }

@@ -22,7 +22,8 @@ static inline void tt_message_append(struct tt_message *message, const void *byt
 }
 
 /* With no field's tag, as in a packed list. */
-static inline void tt_message_varint(struct tt_message *message, uint64_t number)
+static inline __attribute__((always_inline)) void tt_message_varint(struct tt_message *message,
+								    uint64_t number)
 {
 	if (!tt_vector_reserve(&message->bytes, message->bytes.count + TT_VARINT_MAX)) {
 		message->out_of_memory = true;
