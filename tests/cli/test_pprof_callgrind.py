@@ -87,7 +87,10 @@ class Checks:
     def test_a_recording_of_generated_code(self):
         if os.uname().machine != "x86_64":
             self.skipTest("the program generates x86-64 code")
-        self.addCleanup(os.unlink, self.record(self.program("jit.c")).stdout.strip())
+        done = self.record(self.program("jit.c"), status=None)
+        if done.returncode == 77:
+            self.skipTest("another user left a perf map with this pid")
+        self.addCleanup(os.unlink, done.stdout.strip())
         self.assertIn("run_generated", self.assert_agrees())
 
     def test_a_recording_of_waits(self):
