@@ -60,8 +60,6 @@ static bool read_call_records(struct tt_chains *chains, struct tt_cursor branche
 	if (chains->addresses.count == chains->kernel_count)
 		return true;
 	chains->addresses.count = chains->kernel_count + 1;
-	/* Whatever stands before the entries is shorter than one. */
-	tt_cursor_bytes(&branches, tt_cursor_left(&branches) % sizeof(struct perf_branch_entry));
 	while (tt_cursor_left(&branches)) {
 		struct tt_cursor entry =
 			tt_cursor_slice(&branches, sizeof(struct perf_branch_entry));
@@ -204,5 +202,5 @@ bool tt_chains_warn(const struct tt_chains *chains)
 		"%s; for whole stacks, use `ticktally record` or `perf record --call-graph dwarf`",
 		chains->short_count > chains->bare_count
 			? "perf used no unwind information, so its stacks end or skip a caller at code without frame pointers"
-			: "perf recorded no call stacks, so each total is the function's self weight");
+			: "perf recorded no call stacks, so a function's total leaves out what it called");
 }
