@@ -29,7 +29,8 @@ struct tt_profile_opts {
 };
 
 /* A cut or damaged file opens with its good chunks and a warning. One whose recorder was killed
- * is named now, from binaries whose build ID matches. The path "-" is standard input. */
+ * is named now, from binaries whose build ID matches. The path "-" is standard input.
+ * A perf.data file or directory opens too, and is named now. */
 TT_API struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts *opts,
 					struct tt_profile **out);
 TT_API void tt_profile_close(struct tt_profile *profile);

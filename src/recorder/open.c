@@ -5,6 +5,7 @@
 
 #include "base/pages.h"
 #include "profile/file.h"
+#include "recorder/import.h"
 #include "symbol/jit.h"
 #include "symbol/naming.h"
 
@@ -40,12 +41,8 @@ static struct tt_error *read_until(int fd, const char *name, size_t wanted, file
 	return NULL;
 }
 
-static struct tt_error *read_file(int fd, const char *name, file_bytes *bytes)
+static struct tt_error *read_tally(int fd, const char *name, file_bytes *bytes)
 {
-	if (isatty(fd))
-		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "%s is a terminal", name),
-					 "name a recording, or pipe one in");
-	TT_TRY(read_until(fd, name, TT_TALLY_PROBE_SIZE, bytes));
 	/* Anything else is refused on its first bytes, however long it is. */
 	if (!tt_is_tally(tt_cursor_over(bytes->items, bytes->count)))
 		return NULL;
@@ -67,23 +64,51 @@ static struct tt_error *name_the_rest(struct tt_profile *profile,
 	return tt_name_frames(profile, &naming);
 }
 
+static struct tt_error *read_profile(struct tt_perf_input input, const struct tt_profile_opts *opts,
+				     struct tt_profile **profile)
+{
+	if (isatty(input.fd))
+		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "%s is a terminal", input.name),
+					 "name a recording, or pipe one in");
+	TT_AUTO_FREE file_bytes bytes = {0};
+	TT_TRY(read_until(input.fd, input.name,
+			  TT_MAX(TT_TALLY_PROBE_SIZE, TT_PERF_DATA_PROBE_SIZE), &bytes));
+	input.start = tt_cursor_over(bytes.items, bytes.count);
+	if (tt_is_perf_data(input.start))
+		return tt_import_perf_data(&input, opts, profile);
+	TT_TRY(read_tally(input.fd, input.name, &bytes));
+	return tt_profile_read(input.name, tt_cursor_over(bytes.items, bytes.count), opts, profile);
+}
+
+/* One of perf's recordings may be a directory, with its header in the file `data`. */
+static struct tt_error *read_file_or_directory(int fd, const char *name,
+					       const struct tt_profile_opts *opts,
+					       struct tt_profile **profile)
+{
+	TT_AUTO_CLOSE int inner = openat(fd, "data", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (inner >= 0)
+		return read_profile((struct tt_perf_input){name, inner, .directory = fd}, opts,
+				    profile);
+	if (errno == EACCES)
+		return cannot_open(name, errno);
+	return read_profile((struct tt_perf_input){name, fd, .directory = -1}, opts, profile);
+}
+
 struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts *opts,
 				 struct tt_profile **out)
 {
 	struct tt_profile_opts options;
 	TT_TRY(tt_opts_copy(&options, sizeof(options), opts));
+	options.size = sizeof(options);
 	/* Opening /dev/stdin fails when it is a socket, or another user's pipe. */
 	bool is_input = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0;
 	TT_AUTO_CLOSE int fd = is_input ? -1 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	if (!is_input && fd < 0)
 		return cannot_open(path, errno);
 
-	const char *name = is_input ? "standard input" : path;
-	TT_AUTO_FREE file_bytes bytes = {0};
-	TT_TRY(read_file(is_input ? STDIN_FILENO : fd, name, &bytes));
 	TT_CLEANUP(tt_profile_closep) struct tt_profile *profile = NULL;
-	TT_TRY(tt_profile_read(name, tt_cursor_over(bytes.items, bytes.count), opts, &profile));
-	tt_vector_free(&bytes);
+	TT_TRY(read_file_or_directory(is_input ? STDIN_FILENO : fd,
+				      is_input ? "standard input" : path, &options, &profile));
 	if (!profile->named)
 		TT_TRY(name_the_rest(profile, &options));
 	TT_TRY(tt_jit_resolve(profile));

@@ -43,22 +43,45 @@ void tt_values_request(struct perf_event_attr *attr, bool leads_group, uint32_t 
 }
 
 /* Samples are worth having without their fields. */
-static struct tt_error *load_fields(struct tt_fields *fields, struct tt_profile *profile,
-				    const struct tt_sampled_event *event)
+static struct tt_error *excuse_fields(struct tt_profile *profile, const char *name,
+				      struct tt_error *failure)
 {
-	TT_CLEANUP(tt_error_freep)
-	struct tt_error *error = tt_fields_load(fields, event->name, event->attr.config);
+	TT_CLEANUP(tt_error_freep) struct tt_error *error = failure;
 	TT_TRY_ALLOC(!error ||
-		     tt_profile_warn(profile, "the fields of %s were not recorded, as %s; %s",
-				     event->name, tt_error_cause(error), tt_error_remedy(error)));
+		     tt_profile_warn(profile, "the fields of %s were not recorded, as %s; %s", name,
+				     tt_error_cause(error), tt_error_remedy(error)));
 	return NULL;
+}
+
+static void expect_carried(struct tt_values *values, const struct perf_event_attr *attr)
+{
+	const uint64_t carriers = PERF_SAMPLE_ADDR | PERF_SAMPLE_READ | PERF_SAMPLE_RAW |
+				  PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT_TYPE |
+				  PERF_SAMPLE_DATA_SRC;
+	values->expected |= (attr->sample_type & carriers) != 0;
+	values->addresses |= (attr->sample_type & PERF_SAMPLE_ADDR) != 0;
+}
+
+struct tt_error *tt_values_expect_imported(struct tt_values *values, struct tt_profile *profile,
+					   const struct perf_event_attr *attr, enum tt_ibs ibs,
+					   const char *format)
+{
+	size_t index = profile->events.count - 1;
+	TT_TRY_ALLOC(tt_vector_extend(&values->events, index + 1));
+	struct tt_event_values *its = &values->events.items[index];
+	its->ibs = ibs;
+	expect_carried(values, attr);
+	/* perf asks for addresses with every stack copy, so none is missed. */
+	values->found_address = true;
+	if (!format || !(attr->sample_type & PERF_SAMPLE_RAW))
+		return NULL;
+	return excuse_fields(profile, tt_profile_text(profile, profile->events.items[index].name),
+			     tt_fields_parse(&its->fields, format));
 }
 
 struct tt_error *tt_values_expect(struct tt_values *values, struct tt_profile *profile,
 				  const struct tt_request *request)
 {
-	const uint64_t carriers =
-		PERF_SAMPLE_ADDR | PERF_SAMPLE_READ | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK;
 	values->expected = values->states = request->off_cpu;
 	bool repeated = false; /* An event comes once for each PMU that has it. */
 	tt_vector_each(event, &request->events) {
@@ -74,11 +97,12 @@ struct tt_error *tt_values_expect(struct tt_values *values, struct tt_profile *p
 			TT_TRY_ALLOC(name && tt_vector_push(&its->followers, name));
 			continue;
 		}
-		values->expected |= (event->attr.sample_type & carriers) != 0;
-		values->addresses |= (event->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
+		expect_carried(values, &event->attr);
 		its->ibs = tt_ibs_unit(&event->attr);
 		if (event->attr.type == PERF_TYPE_TRACEPOINT)
-			TT_TRY(load_fields(&its->fields, profile, event));
+			TT_TRY(excuse_fields(
+				profile, event->name,
+				tt_fields_load(&its->fields, event->name, event->attr.config)));
 	}
 	return NULL;
 }

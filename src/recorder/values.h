@@ -37,6 +37,10 @@ struct tt_values {
 
 struct tt_error *tt_values_expect(struct tt_values *values, struct tt_profile *profile,
 				  const struct tt_request *request);
+/* For the profile's last event, from another recorder. `format` is a tracepoint's, or NULL. */
+struct tt_error *tt_values_expect_imported(struct tt_values *values, struct tt_profile *profile,
+					   const struct perf_event_attr *attr, enum tt_ibs ibs,
+					   const char *format);
 void tt_values_free(struct tt_values *values);
 /* Follows a record other than a sample, before `tasks` does. */
 struct tt_error *tt_values_follow(struct tt_values *values, const struct tt_tasks *tasks,

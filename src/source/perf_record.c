@@ -31,6 +31,14 @@ size_t tt_perf_counter_size(uint64_t read_format)
 					       : size + size_of_fields(read_format & FORMAT_TIMES);
 }
 
+uint64_t tt_perf_counter_id(struct tt_cursor counter, uint64_t read_format)
+{
+	tt_cursor_u64(&counter);
+	if (!(read_format & PERF_FORMAT_GROUP))
+		tt_cursor_bytes(&counter, size_of_fields(read_format & FORMAT_TIMES));
+	return tt_cursor_u64(&counter);
+}
+
 static struct tt_cursor parse_counters(struct tt_cursor *bytes, uint64_t format)
 {
 	uint64_t count = 1;

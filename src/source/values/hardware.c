@@ -2,12 +2,25 @@
 
 #include "source/perf_record.h"
 
+static struct perf_branch_entry take_branch(struct tt_cursor *bytes)
+{
+	struct perf_branch_entry branch = {0};
+	branch.from = tt_cursor_u64(bytes);
+	branch.to = tt_cursor_u64(bytes);
+	uint64_t flags = tt_cursor_u64(bytes);
+	/* A big-endian writer lays bit fields out from the top. */
+	bool from_top = bytes->swap != TT_HOST_BIG_ENDIAN;
+	branch.mispred = flags >> (from_top ? 63 : 0) & 1;
+	branch.predicted = flags >> (from_top ? 62 : 1) & 1;
+	branch.cycles = flags >> (from_top ? 44 : 4) & UINT16_MAX;
+	return branch;
+}
+
 void tt_branches_decode(struct tt_cursor branches, const struct tt_code_namer *namer,
 			const struct tt_value_sink *sink)
 {
-	struct perf_branch_entry branch;
-	for (const uint8_t *bytes; (bytes = tt_cursor_bytes(&branches, sizeof(branch)));) {
-		memcpy(&branch, bytes, sizeof(branch));
+	while (tt_cursor_left(&branches) >= sizeof(struct perf_branch_entry)) {
+		struct perf_branch_entry branch = take_branch(&branches);
 		tt_give_text(sink, "branch_from", namer->name(namer->context, branch.from));
 		tt_give_text(sink, "branch_to", namer->name(namer->context, branch.to));
 		tt_give_number(sink, "branch_from_address", TT_VALUE_HEX, branch.from);

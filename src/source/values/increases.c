@@ -51,12 +51,9 @@ bool tt_increases_decode(struct tt_increases *increases, const struct tt_record 
 	tt_cursor_bytes(&counters, size);
 	for (size_t i = 0; i < count && tt_cursor_left(&counters) >= size; i++) {
 		struct tt_cursor counter = tt_cursor_slice(&counters, size);
-		uint64_t total = tt_cursor_u64(&counter);
-		uint64_t *last = &copy->totals.items[i];
-		/* A total falls only when the counter was reset. */
-		tt_give_number(sink, names[i], TT_VALUE_UNSIGNED,
-			       total - (total >= *last ? *last : 0));
-		*last = total;
+		tt_give_number(
+			sink, names[i], TT_VALUE_UNSIGNED,
+			tt_perf_counter_rise(&copy->totals.items[i], tt_cursor_u64(&counter)));
 	}
 	return true;
 }
