@@ -150,32 +150,32 @@ static void print_milliseconds(struct tt_printer *out, uint64_t nanoseconds)
 	tt_print_padded(out, fraction, digits);
 }
 
-static inline struct tt_firefox_sample next_row(struct writer *writer, size_t row)
+static inline const struct tt_firefox_sample *next_row(struct writer *writer, size_t row)
 {
 	if (!row)
 		writer->reader = tt_firefox_reader_of(&writer->samples[writer->track]);
 	tt_firefox_read(&writer->reader);
-	return writer->reader.sample;
+	return &writer->reader.sample;
 }
 
 static void print_sample_stack(void *context, size_t row)
 {
 	struct writer *writer = context;
-	tt_print_number(&writer->out, next_row(writer, row).stack);
+	tt_print_number(&writer->out, next_row(writer, row)->stack);
 }
 
 static void print_sample_delay(void *context, size_t row)
 {
 	struct writer *writer = context;
 	uint64_t before = row ? writer->reader.sample.time : 0;
-	print_milliseconds(&writer->out, next_row(writer, row).time - before);
+	print_milliseconds(&writer->out, next_row(writer, row)->time - before);
 }
 
 static void print_sample_weight(void *context, size_t row)
 {
 	struct writer *writer = context;
 	(writer->in_time ? print_milliseconds : tt_print_number)(&writer->out,
-								 next_row(writer, row).weight);
+								 next_row(writer, row)->weight);
 }
 
 static void print_samples(struct writer *writer)

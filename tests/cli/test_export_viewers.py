@@ -35,6 +35,18 @@ IN_JSON = {name: shown for name, shown, _ in NAMES}
 IN_SCRIPT = {shown: bent for _, shown, bent in NAMES}
 
 
+def bent_for_script(functions):
+    return {IN_SCRIPT.get(name, name): row for name, row in functions.items()}
+
+
+def by_name(rows):
+    """Adds up (name, self, total), as several modules may have a function of one name."""
+    sums = collections.defaultdict(lambda: (0, 0))
+    for name, *weights in rows:
+        sums[name] = tuple(round(a + b, 6) for a, b in zip(sums[name], weights))
+    return dict(sums)
+
+
 def at_times(rows):
     return [row._replace(time=(index + 1) * MS) for index, row in enumerate(rows)]
 
@@ -78,8 +90,9 @@ class ExportCase(MadeUpCase):
 
     def reported(self, *arguments, unit=1):
         """Self and total weight by function."""
-        return {IN_JSON.get(row["name"], row["name"]): (row["self"] / unit, row["total"] / unit)
-                for row in self.json("report", *arguments)["functions"]}
+        rows = self.json("report", *arguments)["functions"]
+        return by_name((IN_JSON.get(row["name"], row["name"]), row["self"] / unit,
+                        row["total"] / unit) for row in rows)
 
 
 class Contents(ExportCase):
@@ -120,7 +133,8 @@ class Contents(ExportCase):
                        time=chance.randrange(200) * MS) for index in range(500)]
         self.make(rows, events=[("page-faults", "", 1)])
         profile = self.firefox()
-        script = re.findall(r"/(\d+) \[000\] ([\d.]+): (\d+) .*\n\t\w+ (\w+)", self.export("script"))
+        script = re.findall(r"/(\d+) \[000\] ([\d.]+): (\d+) .*\n\t\w+ (\w+)",
+                            self.export("script"))
         self.assertEqual(len(profile["threads"]), 8)
         for thread in profile["threads"]:
             expected = sorted((row.time // MS, row.weight, row.frames[-1]) for row in rows
@@ -181,18 +195,18 @@ class Contents(ExportCase):
 class FirefoxProfiler(ExportCase):
     def functions(self, ask):
         rows = ask("thread", "functions", "--limit", "0")["functions"]
-        return {row["name"]: (round(row["selfSamples"], 6), round(row["totalSamples"], 6))
-                for row in rows if row["name"] != "[cut]"}
+        return by_name((row["name"], row["selfSamples"], row["totalSamples"])
+                       for row in rows if row["name"] != "[cut]")
 
     def test_counts_and_names(self):
         self.make(varied())
         expected = self.reported(unit=MS)
         with firefox_profiler(self, self.save("firefox", "out.json.gz")) as ask:
             self.assertEqual(self.functions(ask), expected)
-            self.assertIn('"inlineStatus": "inlined"', json.dumps(ask("thread", "samples-top-down")))
+            tree = json.dumps(ask("thread", "samples-top-down"))
+            self.assertIn('"inlineStatus": "inlined"', tree)
         with firefox_profiler(self, self.save("script", "out.script")) as ask:
-            bent = {IN_SCRIPT.get(name, name): row for name, row in expected.items()}
-            self.assertEqual(self.functions(ask), bent)
+            self.assertEqual(self.functions(ask), bent_for_script(expected))
 
     def test_counted_events_of_unequal_weight(self):
         self.make(at_times(samples(9, "main often", weight=1) +
@@ -205,11 +219,7 @@ class FirefoxProfiler(ExportCase):
         self.record("sh", "-c", "sleep 0.1 & sleep 0.05; wait", flags=("-q", "--off-cpu"))
         with firefox_profiler(self, self.save("firefox", "out.json")) as ask:
             found = self.functions(ask)
-        for name, weights in (expected := self.reported(unit=MS)).items():
-            if "nanosleep" in name:
-                self.assertEqual(found[name], weights)
-        self.assertEqual(found.keys(), expected.keys())
-        self.assertGreater(max(own for own, _ in found.values()), 90)
+        self.assertEqual(found, self.reported(unit=MS))
 
     def test_a_labels_markers_cover_exactly_its_samples(self):
         labelled = self.write("labelled", (BUILD / "tests/labelled").read_bytes(), 0o755)
@@ -233,15 +243,16 @@ class Speedscope(ExportCase):
             own[stack[-1]] += weight
             total.update(dict.fromkeys(stack, weight))
         return {name: (own[name], weight) for name, weight in total.items()
-                if name not in ("[cut]", "app")}
+                if name not in ("[cut]", "app", "[process 100] app", "[thread 100] app")}
 
     def test_every_format_that_it_reads(self):
         rows = varied()
         # It weighs a sample of `script` by the time to its neighbours, so the ends are others.
         self.make(at_times([Sample(("end",)), *rows, Sample(("end",))]))
         expected = self.reported(unit=MS)
-        folded, script = speedscope(
-            self, self.save("folded", "out.folded"), self.save("script", "out.script"))
+        folded, script, pprof, callgrind = speedscope(self, *(
+            self.save(format, f"out.{format}")
+            for format in ("folded", "script", "pprof", "callgrind")))
         with self.subTest("folded"):
             self.assertEqual(self.functions(*folded.values()),
                              {name.replace(";", ":"): row for name, row in expected.items()})
@@ -249,4 +260,12 @@ class Speedscope(ExportCase):
             stacks = script["app pid: 100 tid: 100"]
             self.assertEqual(
                 self.functions({stack: round(time * 1000) for stack, time in stacks.items()}),
-                {IN_SCRIPT.get(name, name): row for name, row in expected.items()} | {"end": (1, 1)})
+                bent_for_script(expected) | {"end": (1, 1)})
+        weights = self.reported()
+        with self.subTest("callgrind"):
+            by_weight, _ = callgrind.values()
+            self.assertEqual(self.functions(by_weight),
+                             {re.sub("^ ", r"\\x20", name): row for name, row in weights.items()})
+        with self.subTest("pprof"):  # It keeps only the outermost function at each address.
+            weights["outer"] = weights.pop("inner")
+            self.assertEqual(self.functions(*pprof.values()), weights)
