@@ -46,6 +46,11 @@ set(profile_dependencies PkgConfig::PROFILE_LIBS ${IBERTY_LIBRARY} Threads::Thre
 
 ticktally_objects(ticktally-profile-objects
   source object process unwind profile symbol recorder analysis export doctor)
+set(page ${PROJECT_SOURCE_DIR}/src/export/page)
+file(GLOB page_files CONFIGURE_DEPENDS ${page}/*)
+add_custom_command(OUTPUT page.c DEPENDS ${page_files} ${CMAKE_CURRENT_LIST_DIR}/Page.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DPAGE=${page} -DOUTPUT=page.c -P ${CMAKE_CURRENT_LIST_DIR}/Page.cmake)
+target_sources(ticktally-profile-objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page.c)
 target_link_libraries(ticktally-profile-objects PUBLIC ${profile_dependencies})
 target_link_libraries(ticktally-static PUBLIC ticktally-profile-objects)
 ticktally_shared(ticktally-profile)

@@ -6,6 +6,7 @@ static const struct {
 	const char *name;
 	tt_export_fn *write;
 } formats[] = {
+	{"html", tt_export_html},
 	{"folded", tt_export_folded},
 	{"pprof", tt_export_pprof},
 	{"callgrind", tt_export_callgrind},
