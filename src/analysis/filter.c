@@ -22,11 +22,22 @@ enum {
 		room_;                                                                       \
 	})
 
+/* perf may list an event that takes no samples first, such as a hardware trace. */
+static struct tt_error *choose_first_sampled(struct tt_selection *selection)
+{
+	const struct tt_profile_info *info = tt_profile_info(selection->profile);
+	TT_TRY_ALLOC(info);
+	for (uint32_t i = (uint32_t)info->event_count; i--;)
+		if (info->events[i].samples)
+			selection->event = i;
+	return NULL;
+}
+
 struct tt_error *tt_filter_event(struct tt_selection *selection, const char *name)
 {
 	const struct tt_profile *profile = selection->profile;
 	if (!name)
-		return NULL;
+		return profile->events.count > 1 ? choose_first_sampled(selection) : NULL;
 	TT_AUTO_FREE char *pattern = tt_pattern_trim(name);
 	TT_AUTO_VECTOR(char) known = {0};
 	TT_TRY_ALLOC(pattern);

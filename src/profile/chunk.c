@@ -111,7 +111,7 @@ struct tt_error *tt_chunk_scan_start(const char *path, struct tt_cursor file,
 	if (!tt_is_tally(file))
 		return tt_error_remedied(
 			tt_errorf(TT_ERR_MALFORMED, "%s is not a ticktally recording", path),
-			"name a file that `ticktally record` wrote");
+			"name a file that `ticktally record` or `perf record` wrote");
 	const uint8_t *header = tt_cursor_bytes(&file, TT_FILE_HEADER_SIZE);
 	if (!header)
 		return tt_error_remedied(

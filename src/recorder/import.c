@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "event/generic.h"
 #include "process/elsewhere.h"
@@ -89,6 +90,12 @@ static struct tt_error *enter_new_events(struct import *import)
 	return NULL;
 }
 
+static uint64_t written_at(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? tt_modified_time(&status) : 0;
+}
+
 /* Not before the first record, as a piped recording describes itself in those ahead of it. */
 static struct tt_error *catch_up(struct import *import)
 {
@@ -98,7 +105,8 @@ static struct tt_error *catch_up(struct import *import)
 			(struct tt_elsewhere){.architecture = facts->architecture ?: "",
 					      .kernel_release = facts->kernel_release ?: "",
 					      .symfs = import->opts->symfs ?: "",
-					      .kcore_dir = import->kcore_dir ?: ""};
+					      .kcore_dir = import->kcore_dir ?: "",
+					      .written_at = written_at(import->input->fd)};
 		tt_pipeline_start_elsewhere(&import->pipeline, import->profile, &import->elsewhere);
 		import->sink = tt_pipeline_sink(&import->pipeline);
 	}
@@ -128,13 +136,14 @@ static struct tt_error *take(void *context, const struct tt_record *given)
 	if (given->kind == TT_RECORD_SAMPLE)
 		TT_TRY(count_sample(import, given));
 	uint32_t entry = import->entries.items[given->event];
-	if (entry == given->event && import->samples)
+	/* The profile's time starts at the first sample. */
+	bool too_early = !import->samples &&
+			 (given->kind == TT_RECORD_THROTTLE || given->kind == TT_RECORD_UNTHROTTLE);
+	if (entry == given->event && !too_early)
 		return import->sink.take(import->sink.context, given);
 	struct tt_record record = *given;
 	record.event = entry;
-	/* Time starts at the first sample. */
-	if (!import->samples)
-		record.time = 0;
+	record.time = too_early ? 0 : given->time;
 	return import->sink.take(import->sink.context, &record);
 }
 

@@ -89,7 +89,9 @@ static void parse_sample(struct tt_cursor *bytes, const struct perf_event_attr *
 	uint64_t fields = attr->sample_type;
 	struct tt_raw_sample *sample = &record->sample;
 	sample->attr = attr;
-	sample->kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	sample->kernel = mode == PERF_RECORD_MISC_KERNEL;
+	sample->guest = mode >= PERF_RECORD_MISC_HYPERVISOR;
 	if (fields & PERF_SAMPLE_IDENTIFIER)
 		sample->id = tt_cursor_u64(bytes);
 	if (fields & PERF_SAMPLE_IP)
@@ -165,6 +167,7 @@ static void parse_identity(struct tt_cursor *bytes, uint16_t misc, struct tt_raw
 	} else {
 		tt_cursor_bytes(&identity, 8); /* The device. */
 		mapping->inode = tt_cursor_u64(&identity);
+		mapping->inode_generation = tt_cursor_u64(&identity);
 	}
 	tt_cursor_bytes(bytes, 8); /* Protection and flags. */
 }
