@@ -1,5 +1,6 @@
 #include "object/cache.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -59,4 +60,28 @@ void tt_cache_store(const char *name, const void *bytes, size_t size)
 	if (fd >= 0 &&
 	    (write(fd, bytes, size) != (ssize_t)size || renameat(folder, draft, folder, name) < 0))
 		unlinkat(folder, draft, 0);
+}
+
+void tt_cache_trim(const char *prefix, uint64_t limit)
+{
+	TT_AUTO_CLOSE int fd = open_folder(false);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	if (!folder)
+		return;
+	int at = tt_take_fd(&fd);
+	uint64_t total = 0;
+	for (bool removing = false;; removing = true, rewinddir(folder)) {
+		struct stat status;
+		for (const struct dirent *entry; (entry = readdir(folder));) {
+			if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0)
+				continue;
+			if (removing)
+				unlinkat(at, entry->d_name, 0);
+			else if (fstatat(at, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+				total += (uint64_t)status.st_size;
+		}
+		if (removing || total <= limit)
+			break;
+	}
+	closedir(folder);
 }

@@ -8,3 +8,5 @@ struct tt_cursor tt_cache_map(const char *name);
 void tt_cache_unmap(struct tt_cursor *whole);
 /* Replaces the file at once, readable by its owner alone. */
 void tt_cache_store(const char *name, const void *bytes, size_t size);
+/* Removes the files whose names start so, if together they are larger than `limit`. */
+void tt_cache_trim(const char *prefix, uint64_t limit);

@@ -250,3 +250,8 @@ struct tt_elf *tt_debug_file_open_embedded(struct tt_elf *binary)
 	binary->damaged |= !elf;
 	return elf;
 }
+
+bool tt_debug_file_is_packaged(const struct tt_elf *debug)
+{
+	return strncmp(debug->path, SYSTEM_DIRECTORY "/", sizeof(SYSTEM_DIRECTORY)) == 0;
+}

@@ -17,6 +17,8 @@ void tt_debug_file_keep_under(struct tt_elf *binary, int root);
 struct tt_elf *tt_debug_file_open_shared(struct tt_elf *debug, struct tt_debuginfod *session);
 /* MiniDebugInfo: an image of symbols, compressed inside the binary. NULL when there is none. */
 struct tt_elf *tt_debug_file_open_embedded(struct tt_elf *binary);
+/* Whether the distribution installed it. */
+bool tt_debug_file_is_packaged(const struct tt_elf *debug);
 /* The file at the formatted path, or NULL if it is not there or not ELF. */
 struct tt_elf *tt_debug_file_try(const char *format, ...) TT_PRINTF(1);
 

@@ -280,7 +280,11 @@ static struct tt_cursor unpack_section(const struct tt_elf *elf, struct tt_secti
 		packed.swap = !TT_HOST_BIG_ENDIAN;
 		size = tt_cursor_u64(&packed);
 	}
-	if (packed.failed || !tt_unpack(&section->unpacked, packing, packed, size, wanted))
+	struct tt_unpacked *out = &section->unpacked;
+	if (packed.failed ||
+	    !(elf->caches_sections
+		      ? tt_unpack_cached(out, packing, packed, size, wanted, &elf->build_id)
+		      : tt_unpack(out, packing, packed, size, wanted)))
 		return (struct tt_cursor){.failed = true};
 	struct tt_cursor bytes = tt_cursor_over(section->unpacked.data, section->unpacked.ready);
 	bytes.swap = elf->swap;

@@ -47,8 +47,9 @@ struct tt_elf {
 	struct tt_build_id build_id;
 	TT_VECTOR(struct tt_segment) segments;
 	TT_VECTOR(struct tt_section) sections;
-	uint64_t modified; /* The file's st_mtim in nanoseconds; 0 for an adopted image. */
-	bool damaged;	   /* Something that was asked for could not be read. */
+	uint64_t modified;    /* The file's st_mtim in nanoseconds; 0 for an adopted image. */
+	bool damaged;	      /* Something that was asked for could not be read. */
+	bool caches_sections; /* What is unpacked is kept for later runs. */
 	/* Its debug files, where they lie under another root. */
 	TT_VECTOR(struct tt_kept_file) kept;
 };

@@ -78,6 +78,7 @@ struct reader {
 	uint64_t lowest, highest;
 	tt_kallsyms_fn *take;
 	void *context;
+	uint64_t (*next)(void *context, uint64_t address); /* May be NULL. */
 	bool began; /* The first symbol of the kernel's own code has been seen. */
 	bool below; /* Some wanted address may lie before that symbol. */
 	bool hidden;
@@ -108,6 +109,28 @@ static void add_to_cache(struct reader *reader, uint64_t address, const char *na
 		reader->highest_cached = address;
 }
 
+static uint64_t peek_address(struct tt_cursor cache)
+{
+	return tt_cursor_u64(&cache);
+}
+
+/* To the first of the symbols that share the highest address up to `wanted`. */
+static struct tt_cursor skip_to_last_before(struct tt_cursor cache, uint64_t wanted)
+{
+	struct tt_cursor best = cache;
+	for (uint64_t last = 0;;) {
+		const uint8_t *entry = cache.at;
+		uint64_t address = tt_cursor_u64(&cache);
+		tt_cursor_u8(&cache);
+		tt_cursor_string(&cache);
+		if (cache.failed || address > wanted)
+			return best;
+		if (address != last)
+			best.at = entry;
+		last = address;
+	}
+}
+
 /* False if the cache is not this boot's, or a wanted address may be a module's. */
 static bool read_cache(struct tt_cursor cache, const struct tt_build_id *boot,
 		       const struct reader *reader)
@@ -118,13 +141,17 @@ static bool read_cache(struct tt_cursor cache, const struct tt_build_id *boot,
 	if (!cached_boot || memcmp(cached_boot, boot->bytes, BOOT_ID_SIZE) != 0 ||
 	    reader->highest > highest || reader->lowest < tt_cursor_u64(&first))
 		return false;
-	for (uint64_t address = 0; address <= reader->highest && !cache.failed;) {
-		address = tt_cursor_u64(&cache);
-		uint8_t kind = tt_cursor_u8(&cache);
-		const char *name = tt_cursor_string(&cache);
-		if (!cache.failed)
-			reader->take(reader->context, address, kind == NOT_CODE ? NULL : name,
-				     kind == GLOBAL_CODE);
+	for (uint64_t address = 0, wanted = 0; address <= reader->highest && !cache.failed;) {
+		cache = skip_to_last_before(cache, wanted);
+		do {
+			address = tt_cursor_u64(&cache);
+			uint8_t kind = tt_cursor_u8(&cache);
+			const char *name = tt_cursor_string(&cache);
+			if (!cache.failed)
+				reader->take(reader->context, address,
+					     kind == NOT_CODE ? NULL : name, kind == GLOBAL_CODE);
+		} while (!cache.failed && peek_address(cache) == address);
+		wanted = reader->next ? reader->next(reader->context, address) : 0;
 	}
 	return true;
 }
@@ -160,7 +187,14 @@ static bool take_line(void *context, char *line)
 struct tt_error *tt_kallsyms_read(const char *path, uint64_t lowest, uint64_t highest,
 				  tt_kallsyms_fn *take, void *context)
 {
-	struct reader reader = {lowest, highest, take, context};
+	return tt_kallsyms_read_near(path, lowest, highest, NULL, take, context);
+}
+
+struct tt_error *tt_kallsyms_read_near(const char *path, uint64_t lowest, uint64_t highest,
+				       uint64_t (*next)(void *context, uint64_t address),
+				       tt_kallsyms_fn *take, void *context)
+{
+	struct reader reader = {lowest, highest, take, context, next};
 	struct tt_build_id boot = tt_boot_id();
 	if (boot.length && strcmp(path, TT_KALLSYMS_PATH) == 0) {
 		TT_CLEANUP(tt_cache_unmap) struct tt_cursor cache = tt_cache_map(CACHE_NAME);

@@ -22,3 +22,7 @@ typedef void tt_kallsyms_fn(void *context, uint64_t address, const char *name, b
  * Fails if the kernel hides its addresses from this user. */
 struct tt_error *tt_kallsyms_read(const char *path, uint64_t lowest, uint64_t highest,
 				  tt_kallsyms_fn *take, void *context);
+/* The same, and faster for a few addresses. `next` gives the lowest that is wanted from one on. */
+struct tt_error *tt_kallsyms_read_near(const char *path, uint64_t lowest, uint64_t highest,
+				       uint64_t (*next)(void *context, uint64_t address),
+				       tt_kallsyms_fn *take, void *context);

@@ -2,8 +2,11 @@
 
 #include <libdeflate.h>
 #include <lzma.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <zstd.h>
+
+#include "object/cache.h"
 
 /* The format allows no better ratio, so a larger claim is refused before anything is mapped. */
 #define DEFLATE_BEST_RATIO 1032
@@ -11,6 +14,10 @@
 #define DEFLATE_LONGEST_PIECE (64 * TT_KIB)
 #define XZ_LIMIT (256 * TT_MIB)
 #define HUGE_PAGE (2 * TT_MIB)
+#define CACHE_PREFIX "section-"
+#define CACHE_LIMIT (128 * TT_MIB)
+#define SMALLEST_CACHED (32 * TT_KIB)
+#define LARGEST_CACHED (16 * TT_MIB)
 
 static bool reserve(struct tt_unpacked *out, size_t size)
 {
@@ -85,6 +92,27 @@ bool tt_unpack(struct tt_unpacked *out, uint32_t packing, struct tt_cursor packe
 	if (!out->failed && wanted > out->ready)
 		out->failed = !unpack(out, packing, packed, size, wanted);
 	return !out->failed;
+}
+
+bool tt_unpack_cached(struct tt_unpacked *out, uint32_t packing, struct tt_cursor packed,
+		      uint64_t size, uint64_t wanted, const struct tt_build_id *build)
+{
+	if (out->data || out->failed || size < SMALLEST_CACHED || size > LARGEST_CACHED)
+		return tt_unpack(out, packing, packed, size, wanted);
+	char name[96];
+	(void)snprintf(name, sizeof(name), CACHE_PREFIX "%s-%08x", tt_build_id_spell(build).text,
+		       libdeflate_crc32(0, packed.at, tt_cursor_left(&packed)));
+	struct tt_cursor cached = tt_cache_map(name);
+	if (tt_cursor_left(&cached) == size) {
+		*out = (struct tt_unpacked){(uint8_t *)cached.at, size, size};
+		return true;
+	}
+	tt_cache_unmap(&cached);
+	if (!tt_unpack(out, packing, packed, size, size))
+		return false;
+	tt_cache_trim(CACHE_PREFIX, CACHE_LIMIT - size);
+	tt_cache_store(name, out->data, size);
+	return true;
 }
 
 bool tt_unpack_xz(struct tt_unpacked *out, struct tt_cursor packed)

@@ -1,6 +1,7 @@
 /* Decompressing the parts of an ELF file. */
 #pragma once
 
+#include "base/build_id.h"
 #include "base/cursor.h"
 
 /* Nothing unpacks to more than this. */
@@ -23,6 +24,9 @@ struct tt_unpacked {
 /* Makes at least `wanted` of the `size` bytes ready. False if the data is bad or too large. */
 bool tt_unpack(struct tt_unpacked *out, uint32_t packing, struct tt_cursor packed, uint64_t size,
 	       uint64_t wanted);
+/* The same for a part of this build that many runs need, which the user's cache then keeps. */
+bool tt_unpack_cached(struct tt_unpacked *out, uint32_t packing, struct tt_cursor packed,
+		      uint64_t size, uint64_t wanted, const struct tt_build_id *build);
 /* The whole of an xz stream, which does not state its size in front. */
 bool tt_unpack_xz(struct tt_unpacked *out, struct tt_cursor packed);
 void tt_unpacked_free(struct tt_unpacked *unpacked);

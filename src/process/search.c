@@ -193,8 +193,12 @@ static void keep_debug_files(const struct search *search)
 		return;
 	TT_AUTO_CLOSE int root = open(search->elsewhere->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	tt_debug_file_keep_under(binary, root);
-	if (!binary->kept.count)
-		keep_cached_debug_file(search, "debug");
+	if (!search->sought->build_id.length)
+		return;
+	TT_CLEANUP(tt_elf_closep) struct tt_elf *found = tt_debug_file_open(binary);
+	if (found)
+		return;
+	keep_cached_debug_file(search, "debug");
 	if (!binary->kept.count && !has_symbols(binary))
 		keep_cached_debug_file(search, "elf");
 }

@@ -22,11 +22,19 @@ static void take_symbol(void *context, uint64_t address, const char *name, bool 
 	tt_symbol_offer(&hit->nearest, &symbol);
 }
 
+static uint64_t next_hit(void *context, uint64_t address)
+{
+	const struct tt_module_names *names = context;
+	const struct tt_hit *hit = tt_hits_from(names->hits, address);
+	return hit == names->hits.items + names->hits.count ? UINT64_MAX : hit->address;
+}
+
 static struct tt_error *sweep(struct tt_module_names *names, const char *path)
 {
 	struct tt_hits hits = names->hits;
-	TT_TRY(tt_kallsyms_read(path, hits.items[0].address, hits.items[hits.count - 1].address,
-				take_symbol, names));
+	TT_TRY(tt_kallsyms_read_near(path, hits.items[0].address,
+				     hits.items[hits.count - 1].address, next_hit, take_symbol,
+				     names));
 	tt_hits_spread_nearest(hits);
 	tt_vector_each(hit, &hits)
 		if (hit->nearest.name && hit->address - hit->nearest.start < LONGEST_FUNCTION)

@@ -67,8 +67,11 @@ static void name_from_image(struct tt_module_names *names, struct tt_elf *binary
 			debug = fetched;
 		}
 	}
-	if (debug)
+	if (debug) {
+		/* Such a recording is named each time it is read. */
+		debug->caches_sections = names->elsewhere && tt_debug_file_is_packaged(debug);
 		tables.full[1] = tt_symbol_table(debug, SHT_SYMTAB);
+	}
 	if (!tables.full[1].count && (embedded = tt_debug_file_open_embedded(binary)))
 		tables.full[2] = tt_symbol_table(embedded, SHT_SYMTAB);
 

@@ -3,7 +3,8 @@
 #include <linux/perf_event.h>
 
 enum {
-	KNOWN_CALLS = 1 << 15,
+	FEWEST_KNOWN_BITS = 10,
+	MOST_KNOWN_BITS = 16,
 	LONGEST_CHAIN = 1 << 16,
 };
 #define KERNEL_SPACE UINT64_MAX
@@ -69,10 +70,19 @@ static bool read_call_records(struct tt_chains *chains, struct tt_cursor branche
 	return true;
 }
 
+/* The cache starts small, since a short recording would spend longer on a large one's pages. */
+static void grow_cache(struct tt_chains *chains)
+{
+	chains->known_bits = chains->known ? chains->known_bits + 2 : FEWEST_KNOWN_BITS;
+	free(chains->known);
+	chains->known = calloc((size_t)1 << chains->known_bits, sizeof(*chains->known));
+}
+
 bool tt_chains_read(struct tt_chains *chains, const struct tt_raw_sample *sample)
 {
-	if (TT_UNLIKELY(!chains->known))
-		chains->known = calloc(KNOWN_CALLS, sizeof(*chains->known));
+	if (!chains->known ||
+	    (chains->known_bits < MOST_KNOWN_BITS && chains->misses >> chains->known_bits >= 8))
+		grow_cache(chains);
 	size_t most = tt_cursor_left(&sample->chain) / sizeof(uint64_t) + 2;
 	if (!chains->known || !tt_vector_reserve(&chains->addresses, most))
 		return false;
@@ -94,7 +104,7 @@ static struct tt_known_call *entry_for(const struct tt_chains *chains, uint64_t 
 				       uint32_t parent, uint64_t address)
 {
 	uint64_t hash = (address ^ space ^ (uint64_t)parent << 24) * 0x9e3779b97f4a7c15;
-	return &chains->known[hash / (UINT64_MAX / KNOWN_CALLS + 1)];
+	return &chains->known[hash >> (64 - chains->known_bits)];
 }
 
 static bool holds(const struct tt_known_call *known, uint64_t space, uint32_t parent,
@@ -140,6 +150,7 @@ static inline uint32_t add_user_frame(struct tt_chains *chains, const struct tt_
 	const struct tt_mapping *mapping = tt_space_find(&process->space, address);
 	if (!mapping && parent == ANY_ROOT && !is_leaf)
 		return parent;
+	chains->misses++;
 	uint32_t node = add_mapped(chains->tree, mapping, parent, address);
 	*failed = node == TT_NONE;
 	/* A mapping that fills a gap starts no new generation. */
@@ -184,10 +195,12 @@ uint32_t tt_chains_add_kernel(struct tt_chains *chains, uint32_t parent)
 	for (size_t i = chains->kernel_count; i-- && parent != TT_NONE;) {
 		uint64_t address = chains->addresses.items[i];
 		struct tt_known_call *known = entry_for(chains, KERNEL_SPACE, parent, address);
-		if (!holds(known, KERNEL_SPACE, parent, address))
+		if (!holds(known, KERNEL_SPACE, parent, address)) {
+			chains->misses++;
 			*known = (struct tt_known_call){
 				address, KERNEL_SPACE, parent,
 				tt_tree_add_kernel_frame(chains->tree, parent, address)};
+		}
 		parent = known->node;
 	}
 	return parent;

@@ -7,6 +7,8 @@
 struct tt_chains {
 	struct tt_tree *tree;
 	struct tt_known_call *known;
+	unsigned known_bits;
+	uint64_t misses;
 	/* The sample's addresses, leaf first. A caller's is its return address less one. */
 	TT_VECTOR(uint64_t) addresses;
 	size_t kernel_count;		  /* The rest are in user mode. */
