@@ -74,8 +74,11 @@ static void read_frame(void)
 
 static void read_code(void)
 {
-	for (uint32_t left = small(); left--;)
-		must(tt_vector_push(&profile->modules, (struct tt_module){TT_MODULE_FILE, text()}));
+	for (uint32_t left = small(); left--;) {
+		struct tt_module module = {small()};
+		module.path = text();
+		must(tt_vector_push(&profile->modules, module));
+	}
 	for (uint32_t left = small(); left--;)
 		read_frame();
 	for (uint32_t left = small(); left--;) {
@@ -103,6 +106,7 @@ static void read_samples(void)
 		sample.quality = (uint8_t)number();
 		sample.kernel = number();
 		sample.cpu = small();
+		sample.own_frames = small();
 		must(tt_sample_encode(&encoder, &sample, NULL, 0));
 	}
 	must(tt_sample_encoder_store(&encoder, profile));

@@ -14,11 +14,13 @@ from .fixtures import BUILD
 MS = 1_000_000
 WHOLE, INFERRED, TOO_DEEP, AMBIGUOUS, NO_UNWIND_INFO = range(5)
 COMMAND, PROCESSES, SYSTEM = range(3)
+FILE, VDSO, JIT, KERNEL = range(1, 5)
 
 
 class Frame(NamedTuple):
     module: str
     locations: tuple  # (function, file, line), outermost first.
+    kind: int = FILE
 
 
 class Thread(NamedTuple):
@@ -37,6 +39,7 @@ class Sample(NamedTuple):
     event: int = 0
     kernel: bool = False
     cpu: int = 0
+    own_frames: int = 0
 
 
 def samples(count, stack, **fields):
@@ -61,12 +64,12 @@ def describe(samples, *, events=(("cpu-clock", "ns", MS),), user_only=False, com
         name, tid, process, pid = sample.thread
         thread = index(threads, (index(processes, (pid, process)), tid, name))
         rows.append((sample.time, sample.weight, stack, thread, sample.event, sample.quality,
-                     int(sample.kernel), sample.cpu))
-    frame_rows = [(index(modules, frame.module), len(frame.locations),
+                     int(sample.kernel), sample.cpu, sample.own_frames))
+    frame_rows = [(index(modules, (frame.kind, frame.module)), len(frame.locations),
                    *(field for location in reversed(frame.locations) for field in location))
                   for frame in frames]
     words = []
-    for table in (processes, threads, zip(modules), frame_rows, stacks,
+    for table in (processes, threads, modules, frame_rows, stacks,
                   [(*event, int(user_only)) for event in events], rows, zip(command),
                   zip(warnings)):
         table = list(table)

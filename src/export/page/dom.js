@@ -28,6 +28,7 @@ export function freshContext(canvas, width, height) {
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.scale(devicePixelRatio, devicePixelRatio);
   context.textBaseline = "middle";
+  context.letterSpacing = "0.01px"; // Turns off ligatures, which would respell `->` and `0x1`.
   return context;
 }
 

@@ -9,6 +9,7 @@ import { follow } from "./trees.js";
 const THINNEST_BOX = 1;
 /** How far below the screen boxes are made, and so how far one scroll can go. */
 const ROWS_AHEAD = 200;
+const ROWS_OF_CONTEXT = 3;
 
 export class Flame {
   /** @param {Recording} recording @param {Tree} tree @param {(box: Box) => void} onZoom */
@@ -17,6 +18,7 @@ export class Flame {
     this.tree = tree;
     this.zoom = tree.root;
     this.cursor = tree.root;
+    this.showsCursor = false;
     this.look = new Look(recording);
     /** @type {Uint8Array | null} */
     this.matches = null;
@@ -44,6 +46,7 @@ export class Flame {
     this.canvas.addEventListener("wheel", hideTooltip, { passive: true });
     this.canvas.addEventListener("click", (event) => {
       const box = this.boxAt(event);
+      this.showsCursor = false;
       if (box) onZoom((this.cursor = box));
     });
   }
@@ -65,6 +68,7 @@ export class Flame {
     });
     this.scroller.addEventListener("keyup", ({ key }) => key === "Tab" && this.moveTo(this.cursor));
     this.scroller.addEventListener("blur", () => {
+      this.showsCursor = false;
       hideTooltip();
       this.draw();
     });
@@ -103,9 +107,12 @@ export class Flame {
   }
 
   /** @param {Box} box */
-  moveTo(box) {
+  moveTo(box, withCallees = false) {
     this.cursor = box;
+    this.showsCursor = true;
+    this.scroller.focus();
     this.setDepth(box.depth + ROWS_AHEAD);
+    if (withCallees) this.scroller.scrollTop = (box.depth - ROWS_OF_CONTEXT) * BOX_HEIGHT;
     revealRow(this.scroller, box.depth, BOX_HEIGHT);
     this.draw();
     const { left, top } = this.scroller.getBoundingClientRect();
@@ -180,14 +187,13 @@ export class Flame {
     context.strokeStyle = this.look.ink;
     for (const { box, x, width } of this.drawn) {
       const y = box.depth * BOX_HEIGHT;
-      const fill = this.look.fillOf(box, this.matches);
       context.globalAlpha = box.depth < this.zoom.depth ? 0.55 : 1;
-      this.look.paint(context, box, fill, x, y, width - Math.min(1, width / 4));
+      this.look.paint(context, box, this.matches, x, y, width - Math.min(1, width / 4));
       if (box.fn === this.chosen && width > 3) this.outline(context, box, 1);
       this.drawThinChildren(context, box);
     }
     context.globalAlpha = 1;
-    if (this.scroller.matches(":focus-visible")) this.outline(context, this.cursor, 2);
+    if (this.showsCursor) this.outline(context, this.cursor, 2);
   }
 
   /** Children too thin to draw become one block, or their weight would look like the parent's own.

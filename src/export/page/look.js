@@ -5,7 +5,8 @@ import { freshContext, themed } from "./dom.js";
 
 export const BOX_HEIGHT = 20;
 const PADDING = 5;
-const NARROWEST_LABEL = 26;
+const NARROWEST_LABEL = 20;
+const FEWEST_LETTERS = 3;
 const LONGEST_LABEL = 600;
 /** @type {Record<Kind, string>} */
 export const MARKS = { native: "", kernel: "◆ ", jit: "▲ ", cut: "✂ ", placeholder: "" };
@@ -36,7 +37,7 @@ export class Look {
     this.font = `12px ${themed("font")}`;
     this.ink = themed("ink");
     this.faint = themed("faint");
-    this.muted = themed("muted");
+    this.boxInk = themed("box-ink");
     this.match = themed("match");
     this.waiting = themed("waiting");
     this.hatch = hatching(themed("hatch"));
@@ -62,11 +63,11 @@ export class Look {
     return (this.colours[box.fn] ??= this.colourOf(this.functions[box.fn]));
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Box} box @param {string} fill
+  /** @param {CanvasRenderingContext2D} context @param {Box} box @param {Uint8Array | null} matches
    * @param {number} x @param {number} y @param {number} width */
-  paint(context, box, fill, x, y, width) {
+  paint(context, box, matches, x, y, width) {
     const height = BOX_HEIGHT - 1;
-    context.fillStyle = fill;
+    context.fillStyle = this.fillOf(box, matches);
     if (width < 6) {
       context.fillRect(x, y, width, height);
     } else {
@@ -82,6 +83,8 @@ export class Look {
       context.fillStyle = this.waiting;
       context.fillRect(x, y + height - 3, (width * box.waiting) / box.total, 3);
     }
+    const grey = matches || this.functions[box.fn].kind === "placeholder";
+    context.fillStyle = grey ? this.ink : this.boxInk;
     if (width >= NARROWEST_LABEL) this.label(context, box, x, y + height / 2, width);
   }
 
@@ -91,9 +94,9 @@ export class Look {
     const { name, kind } = this.functions[box.fn];
     const inlined = 2 * box.inlined > box.total;
     context.font = inlined ? `italic ${this.font}` : this.font;
-    context.fillStyle = this.ink;
-    const text = MARKS[kind] + (inlined ? "↳ " : "") + name.slice(0, LONGEST_LABEL);
-    context.fillText(shorten(context, text, width - 2 * PADDING), x + PADDING, y + 0.5);
+    const mark = MARKS[kind] + (inlined ? "↳ " : "");
+    const text = shorten(context, mark + name.slice(0, LONGEST_LABEL), width - 2 * PADDING);
+    context.fillText(text || mark.charAt(0), x + PADDING, y + 0.5);
   }
 }
 
@@ -102,7 +105,7 @@ function shorten(context, text, room) {
   let shown = text;
   for (let length = text.length, width; (width = context.measureText(shown).width) > room; ) {
     length = Math.min(length - 1, Math.floor((length * room) / width));
-    if (length < 1) return "";
+    if (length < FEWEST_LETTERS) return "";
     shown = `${text.slice(0, length)}…`;
   }
   return shown;

@@ -5,16 +5,17 @@ import { showHeading } from "./heading.js";
 import { Recording } from "./recording.js";
 import { Viewer } from "./viewer.js";
 
+const SYSTEM_IS_DARK = matchMedia("(prefers-color-scheme: dark)");
+
 /** Follows the system's theme until the user picks one. @param {Viewer} viewer */
 function connectTheme(viewer) {
-  const system = matchMedia("(prefers-color-scheme: dark)");
   const { classList } = document.documentElement;
   /** @param {boolean} dark */
   const apply = (dark) => {
     classList.toggle("dark", dark);
     viewer.restyle();
   };
-  system.addEventListener("change", () => apply(system.matches));
+  SYSTEM_IS_DARK.addEventListener("change", ({ matches }) => apply(matches));
   part("theme").addEventListener("click", () => apply(!classList.contains("dark")));
 }
 
@@ -23,6 +24,10 @@ function connectControls(viewer) {
   const search = find("search", HTMLInputElement);
   const help = find("help", HTMLDialogElement);
   const reset = () => viewer.change(viewer.unfiltered());
+  const enlarge = () => {
+    part("enlarge").ariaPressed = String(part("viewer").classList.toggle("enlarged"));
+  };
+  part("enlarge").addEventListener("click", enlarge);
   search.addEventListener("input", () => viewer.change({ query: search.value }));
   part("top-down").addEventListener("click", () => viewer.invert(false));
   part("inverted").addEventListener("click", () => viewer.invert(true));
@@ -31,7 +36,7 @@ function connectControls(viewer) {
   for (const element of document.querySelectorAll("input, select, dialog"))
     element.addEventListener("keydown", (event) => event.stopPropagation());
   onKeys(search, {
-    Enter: () => part("functions").focus(),
+    Enter: () => viewer.goToHeaviest(),
     Escape: () => {
       viewer.change({ query: "" });
       part("flame").focus();
@@ -43,15 +48,17 @@ function connectControls(viewer) {
       search.select();
     },
     "?": () => help.showModal(),
-    f: () => part("flame").focus(),
+    f: () => viewer.flame.moveTo(viewer.flame.cursor),
     t: () => part("functions").focus(),
     i: () => viewer.invert(!viewer.choices.inverted),
+    g: () => viewer.goToHeaviest(),
+    m: enlarge,
     r: reset,
     Escape: () => viewer.back(),
   });
 }
 
-document.documentElement.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
+document.documentElement.classList.toggle("dark", SYSTEM_IS_DARK.matches);
 try {
   const recording = new Recording(await readColumns());
   showHeading(recording);

@@ -10,7 +10,7 @@ import { Table } from "./table.js";
 import { ThreadPicker } from "./threads.js";
 import { ALL_TIME, Timeline } from "./timeline.js";
 import { CalleeTree, CallerTree, follow } from "./trees.js";
-import { leavesUnder, onlyMarked, sumOf, weighSamples } from "./weights.js";
+import { callTotals, gather, leavesUnder, onlyMarked, sumOf, weighSamples } from "./weights.js";
 
 /**
  * @typedef {object} Choices
@@ -70,6 +70,27 @@ export class Viewer {
     else this.change(query ? { query: "" } : { range: ALL_TIME });
   }
 
+  /** Moves to the heaviest box of the chosen function, or else of those that match. */
+  goToHeaviest() {
+    this.update();
+    const { chosen, inverted } = this.choices;
+    const { matches, zoom } = this.flame;
+    const { fn, parent } = this.recording.calls;
+    const weights = this.zoomedWeights();
+    // An inverted graph is searched by its first row.
+    const byCall = inverted
+      ? gather(weights, this.recording.leafCall, fn.length)
+      : callTotals(this.recording, weights);
+    let best = 0;
+    for (let call = 1, most = 0; call < fn.length; call++) {
+      const wanted = chosen < 0 ? matches?.[fn[call]] : fn[call] === chosen;
+      if (wanted && byCall[call] > most) [best, most] = [call, byCall[call]];
+    }
+    const path = [];
+    for (let call = best; call; call = inverted ? 0 : parent[call]) path.push(fn[call]);
+    this.flame.moveTo(best ? follow(this.tree, path.reverse()) : zoom, true);
+  }
+
   restyle() {
     this.flame.look = new Look(this.recording);
     this.flame.draw();
@@ -82,6 +103,7 @@ export class Viewer {
   }
 
   update() {
+    if (!this.changed.size) return;
     const { choices, marks, table } = this;
     if (this.anyChanged("threads", "range", "inverted")) this.growTree();
     const zoom = follow(this.tree, choices.zoom);
