@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "event/generic.h"
-#include "process/elsewhere.h"
+#include "object/hold.h"
 #include "recorder/origin.h"
 #include "recorder/pipeline.h"
 
@@ -204,6 +204,12 @@ static struct tt_error *finish(struct import *import)
 {
 	struct tt_profile *profile = import->profile;
 	const struct tt_perf_omissions *omitted = &import->data.omissions;
+	if (import->data.facts.counts_only && !import->samples)
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_UNSUPPORTED,
+				  "%s holds the counts of `perf stat record`, and no samples",
+				  import->input->name),
+			"read it with `perf stat report`, or sample with `perf record`");
 	TT_TRY(catch_up(import));
 	if (!profile->events.count)
 		TT_TRY(enter_event(import, 0));

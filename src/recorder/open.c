@@ -109,6 +109,7 @@ struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts 
 	TT_CLEANUP(tt_profile_closep) struct tt_profile *profile = NULL;
 	TT_TRY(read_file_or_directory(is_input ? STDIN_FILENO : fd,
 				      is_input ? "standard input" : path, &options, &profile));
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a remedied error is never NULL. */
 	if (!profile->named)
 		TT_TRY(name_the_rest(profile, &options));
 	TT_TRY(tt_jit_resolve(profile));

@@ -187,6 +187,7 @@ class Damage(MadeUp):
         for content, cause in ((whole[:60], "within its header"), (whole[:8], "header is cut"),
                                (whole[:32] + struct.pack("Q", 1 << 60) + whole[40:], "events"),
                                (whole[:8] + struct.pack("Q", 16), "no event"),
+                               (data.pipe([data.record(80, data.pack("Q", 19))]), "perf stat"),
                                (b"PERFFILE" + whole[8:], "before 2012")):
             self.assertIn(cause, self.ticktally("info", self.write("x", content), status=2).stderr)
 

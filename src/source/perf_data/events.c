@@ -62,7 +62,8 @@ struct tt_error *tt_perf_events_add(struct tt_perf_events *events, struct tt_cur
 	if (!index)
 		place_ids(events, &event->attr);
 	uint64_t differences = event->attr.sample_type ^ events->all.items->attr.sample_type;
-	events->times_vary |= (differences & (BEFORE_TIME | PERF_SAMPLE_TIME | AFTER_TIME)) != 0;
+	events->times_vary |=
+		differences & (BEFORE_TIME | PERF_SAMPLE_TIME) || differences & AFTER_TIME;
 	while (tt_cursor_left(&ids) >= sizeof(uint64_t)) {
 		uint64_t id = tt_cursor_u64(&ids);
 		event->first_id = event->first_id ?: id;

@@ -150,6 +150,9 @@ static bool read_feature(struct tt_perf_facts *facts, uint64_t feature, struct t
 		tt_cursor_u32(bytes); /* With those that are offline. */
 		facts->cpu_count = tt_cursor_u32(bytes);
 		return true;
+	case TT_FEATURE_COUNTS:
+		facts->counts_only = true;
+		return true;
 	case TT_FEATURE_PMUS:
 		read_pmus(facts, bytes);
 		return true;

@@ -16,6 +16,7 @@ enum tt_perf_feature {
 	TT_FEATURE_COMMAND = 11,
 	TT_FEATURE_EVENT_NAMES = 12,
 	TT_FEATURE_PMUS = 16,
+	TT_FEATURE_COUNTS = 19,
 	TT_FEATURE_DIRECTORY = 24,
 	TT_FEATURE_CLOCK_DATA = 29,
 	TT_FEATURE_LIMIT = 256,
@@ -32,6 +33,7 @@ struct tt_perf_facts {
 	uint32_t cpu_count;
 	uint64_t wall_time, clock_time; /* One moment, since 1970 and as records tell it. */
 	uint32_t ibs_op_type, ibs_fetch_type;
+	bool counts_only; /* From `perf stat record`. */
 	uint64_t damaged; /* Features that could not be read whole. */
 
 	TT_VECTOR(const char *) names;
