@@ -167,9 +167,13 @@ static int run(const struct arguments *arguments)
 		return advise("write to another file");
 	}
 	struct choice choice;
-	int code = choice_open(&choice, arguments, request.input)
-			   ? export(&request, choice.selection)
-			   : COMMAND_FAILED;
+	int code = COMMAND_FAILED;
+	if (choice_open(&choice, arguments, request.input)) {
+		char **notes = notes_list(tt_selection_coverage(choice.selection));
+		request.opts.notes = (const char *const *)notes;
+		code = export(&request, choice.selection);
+		notes_free(notes);
+	}
 	choice_close(&choice);
 	return code;
 }

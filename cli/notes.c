@@ -16,11 +16,31 @@ enum {
 struct audience {
 	const struct terminal *terminal;
 	struct json *json;
+	struct note_list {
+		char **texts;
+		size_t count;
+	} * list;
 };
+
+static void keep_note(struct note_list *list, char *text)
+{
+	char **texts = text ? reallocarray(list->texts, list->count + 2, sizeof(*texts)) : NULL;
+	if (!texts) {
+		free(text);
+		return;
+	}
+	texts[list->count++] = text;
+	texts[list->count] = NULL;
+	list->texts = texts;
+}
 
 PRINTF_LIKE(2) static void note(const struct audience *audience, const char *format, ...)
 {
 	char *text = FORMATTED_ARGUMENTS(format);
+	if (audience->list) {
+		keep_note(audience->list, text);
+		return;
+	}
 	if (audience->json) {
 		json_string(audience->json, NULL, text ? text : "out of memory");
 	} else {
@@ -173,6 +193,20 @@ void notes_print(const struct terminal *terminal, const struct tt_coverage *cove
 		 enum note_weight weight)
 {
 	note_all(&(struct audience){.terminal = terminal}, coverage, weight);
+}
+
+char **notes_list(const struct tt_coverage *coverage)
+{
+	struct note_list list = {0};
+	note_all(&(struct audience){.list = &list}, coverage, NOTES_ALL);
+	return list.texts;
+}
+
+void notes_free(char **list)
+{
+	for (size_t i = 0; list && list[i]; i++)
+		free(list[i]);
+	free(list);
 }
 
 static void write_stacks(struct json *json, const uint64_t *stacks)

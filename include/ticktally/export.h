@@ -18,6 +18,8 @@ struct tt_export_opts {
 	bool weight; /* Where a format has room for one number: the weight, not the sample count. */
 	bool gzip;   /* Compress a text format. */
 	char reserved[6];
+	/* What a page tells its reader, ending with NULL. By default, the profile's warnings. */
+	const char *const *notes;
 };
 
 /* Stops early if a write fails, which, as with stdio, the caller learns from ferror and fflush. */

@@ -51,7 +51,10 @@ struct tt_error *tt_export_html(const struct tt_selection *selection,
 	for (size_t i = 0; i < TT_PAGE_COLUMNS; i++)
 		columns.printers[i].gzip = true;
 	const struct tt_coverage *coverage = &selection->coverage;
-	TT_TRY_ALLOC(tt_page_fill(selection, coverage->warnings, coverage->warning_count,
+	size_t note_count = opts->notes ? 0 : coverage->warning_count;
+	while (opts->notes && opts->notes[note_count])
+		note_count++;
+	TT_TRY_ALLOC(tt_page_fill(selection, opts->notes ?: coverage->warnings, note_count,
 				  columns.printers));
 	TT_CLEANUP(tt_printer_free) struct tt_printer out = {.stream = stream, .gzip = opts->gzip};
 	tt_print(&out, (const char *)tt_page);
