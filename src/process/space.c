@@ -27,6 +27,7 @@ bool tt_space_map(struct tt_space *space, struct tt_mapping mapping)
 		return true;
 	if (!tt_vector_reserve(&space->mappings, space->mappings.count + 2))
 		return false;
+	space->changes++;
 	struct tt_mapping *all = space->mappings.items;
 	size_t first = first_ending_after(space, mapping.start);
 	size_t after = first;

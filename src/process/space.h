@@ -13,6 +13,7 @@ struct tt_space {
 	TT_VECTOR(struct tt_mapping) mappings; /* Sorted, and without overlaps. */
 	/* Changes whenever an address that meant one thing comes to mean another. */
 	uint64_t generation;
+	uint32_t changes; /* Also counts the mappings that filled a gap. */
 };
 
 /* Replaces whatever it overlaps. */

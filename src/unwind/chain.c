@@ -5,11 +5,10 @@
 enum {
 	FEWEST_KNOWN_BITS = 10,
 	MOST_KNOWN_BITS = 16,
+	MOST_CALLERS = 1 << 19,
 	LONGEST_CHAIN = 1 << 16,
 };
 #define KERNEL_SPACE UINT64_MAX
-/* As a parent: whichever root suits the frame. */
-#define ANY_ROOT TT_NONE
 
 /* A cache from an address below a parent to its node, which saves three look-ups. */
 struct tt_known_call {
@@ -21,6 +20,7 @@ struct tt_known_call {
 void tt_chains_free(struct tt_chains *chains)
 {
 	free(chains->known);
+	tt_map_free(&chains->callers);
 	tt_vector_free(&chains->addresses);
 }
 
@@ -114,8 +114,12 @@ static bool holds(const struct tt_known_call *known, uint64_t space, uint32_t pa
 	       known->node;
 }
 
-static bool is_first_frame(struct tt_sites *sites, uint32_t site, uint64_t address)
+static bool is_first_frame(struct tt_sites *sites, const struct tt_mapping *mapping,
+			   uint64_t address)
 {
+	uint32_t site = tt_sites_at(sites, mapping, address);
+	if (site == TT_NONE)
+		return false;
 	const struct tt_site *place = &sites->all.items[site];
 	const struct tt_elf *elf =
 		tt_binaries_use(sites->binaries, place->binary, 0, address, place->offset);
@@ -127,36 +131,59 @@ static bool is_first_frame(struct tt_sites *sites, uint32_t site, uint64_t addre
 	return place->rule.kind == TT_RULE_FIRST_FRAME || tt_sites_is_first_frame(sites, &visit);
 }
 
-static uint32_t add_mapped(struct tt_tree *tree, const struct tt_mapping *mapping, uint32_t parent,
-			   uint64_t address)
-{
-	struct tt_step step = {.site = tt_sites_at(tree->sites, mapping, address), .node = TT_NONE};
-	if (step.site == TT_NONE)
-		return TT_NONE;
-	if (parent == ANY_ROOT)
-		parent = mapping && is_first_frame(tree->sites, step.site, address) ? TT_ROOT_WHOLE
-										    : TT_ROOT_CUT;
-	return tt_tree_add_steps(tree, parent, &step, 1);
-}
-
-/* Returns `parent` for an outermost caller that is no code, but what a stray frame pointer gave. */
 static inline uint32_t add_user_frame(struct tt_chains *chains, const struct tt_process *process,
-				      uint32_t parent, uint64_t address, bool is_leaf, bool *failed)
+				      uint32_t parent, uint64_t address)
 {
 	uint64_t space = tt_pair((uint32_t)process->space.generation, process->serial);
 	struct tt_known_call *known = entry_for(chains, space, parent, address);
 	if (TT_LIKELY(holds(known, space, parent, address)))
 		return known->node;
-	const struct tt_mapping *mapping = tt_space_find(&process->space, address);
-	if (!mapping && parent == ANY_ROOT && !is_leaf)
-		return parent;
 	chains->misses++;
-	uint32_t node = add_mapped(chains->tree, mapping, parent, address);
-	*failed = node == TT_NONE;
+	const struct tt_mapping *mapping = tt_space_find(&process->space, address);
+	struct tt_step step = {.site = tt_sites_at(chains->tree->sites, mapping, address),
+			       .node = TT_NONE};
+	uint32_t node =
+		step.site == TT_NONE ? TT_NONE : tt_tree_add_steps(chains->tree, parent, &step, 1);
 	/* A mapping that fills a gap starts no new generation. */
-	if (mapping && !*failed)
+	if (mapping && node != TT_NONE)
 		*known = (struct tt_known_call){address, space, parent, node};
 	return node;
+}
+
+/* Gives twice the node of the leaf's caller, plus its root. */
+static uint32_t add_callers(struct tt_chains *chains, const struct tt_process *process,
+			    const uint64_t *addresses, size_t count)
+{
+	/* What a stray frame pointer gave at the end is no code. */
+	const struct tt_mapping *mapping;
+	while (!(mapping = tt_space_find(&process->space, addresses[count - 1])) && count > 2)
+		count--;
+	if (!mapping)
+		return TT_ROOT_CUT * TT_ROOT_COUNT + TT_ROOT_CUT;
+	uint32_t root = is_first_frame(chains->tree->sites, mapping, addresses[count - 1])
+				? TT_ROOT_WHOLE
+				: TT_ROOT_CUT;
+	uint32_t node = root;
+	while (--count && node != TT_NONE)
+		node = add_user_frame(chains, process, node, addresses[count]);
+	return node > INT32_MAX ? TT_NONE : node * TT_ROOT_COUNT + root;
+}
+
+/* The same with one look-up for callers that were seen before, as most have been. */
+static uint32_t find_callers(struct tt_chains *chains, const struct tt_process *process,
+			     const uint64_t *addresses, size_t count)
+{
+	uint64_t hash = tt_hash_u64(tt_pair(process->space.changes, process->serial));
+	for (size_t i = count > 1; i < count; i++)
+		hash = tt_hash_u64(hash ^ addresses[i]);
+	hash += count;
+	uint32_t found = tt_map_get(&chains->callers, hash);
+	if (found != TT_NONE)
+		return found;
+	if (chains->callers.count == MOST_CALLERS)
+		tt_map_clear(&chains->callers);
+	found = add_callers(chains, process, addresses, count);
+	return found == TT_NONE ? found : tt_map_intern(&chains->callers, hash, found);
 }
 
 uint32_t tt_chains_add_user(struct tt_chains *chains, const struct tt_thread *thread,
@@ -173,21 +200,15 @@ uint32_t tt_chains_add_user(struct tt_chains *chains, const struct tt_thread *th
 	*quality = has_none ? TT_STACK_WHOLE : TT_STACK_NO_COPY;
 	if (has_none || !count)
 		return has_none ? TT_ROOT_WHOLE : TT_ROOT_CUT;
-	uint32_t node = chains->has_callers ? ANY_ROOT : TT_ROOT_CUT;
-	uint32_t outermost = TT_NONE;
-	for (bool failed = false; count--;) {
-		node = add_user_frame(chains, process, node, addresses[count], !count, &failed);
-		if (failed)
-			return TT_NONE;
-		outermost = outermost == TT_NONE ? node : outermost;
-	}
-	if (tt_tree_parent(chains->tree, outermost) == TT_ROOT_WHOLE) {
-		*quality = TT_STACK_WHOLE;
-	} else if (chains->has_callers) {
-		*quality = TT_STACK_NO_UNWIND_INFO;
-		chains->short_count++;
-	}
-	return node;
+	if (!chains->has_callers)
+		return add_user_frame(chains, process, TT_ROOT_CUT, addresses[0]);
+	uint32_t callers = find_callers(chains, process, addresses, count);
+	if (callers == TT_NONE)
+		return TT_NONE;
+	bool is_cut = callers % TT_ROOT_COUNT == TT_ROOT_CUT;
+	*quality = is_cut ? TT_STACK_NO_UNWIND_INFO : TT_STACK_WHOLE;
+	chains->short_count += is_cut;
+	return add_user_frame(chains, process, callers / TT_ROOT_COUNT, addresses[0]);
 }
 
 uint32_t tt_chains_add_kernel(struct tt_chains *chains, uint32_t parent)

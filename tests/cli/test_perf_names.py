@@ -29,8 +29,9 @@ class PerfCase(Case):
                 if row["self"] and module in (None, row["module"])}
 
     def perfs_weights(self, module, **options):
-        table = self.execute("perf", "report", "-i", "perf.data", "--stdio", "--no-children", "--no-inline", "-g",
-                             "none", "-F", "period,dso,sym", **options).stdout
+        table = self.execute("perf", "report", "-i", "perf.data", "--stdio", "--no-children",
+                             "--no-inline", "-g", "none", "-F", "period,dso,sym",
+                             **options).stdout
         weights = collections.Counter()
         for weight, dso, name in re.findall(r"^ *(\d+) +(\S+) +\[.\] (\S+)", table, re.M):
             if dso == module:
@@ -62,6 +63,21 @@ class Stacks(PerfCase):
             self.skipTest("perf cannot name this kernel's functions")
         hottest = max(perfs, key=perfs.get)
         self.assertEqual(self.weights(privileged=True)[hottest], perfs[hottest])
+        self.check_another_kernel(hottest, perfs[hottest])
+
+    def check_another_kernel(self, name, weight):
+        """Gives the recorded kernel another build ID, and the cache its symbols at another boot."""
+        listed = self.execute("perf", "buildid-list", "-i", "perf.data", privileged=True).stdout
+        build_id = bytes.fromhex(re.search(r"(\w+) +\[kernel.kallsyms\]", listed)[1])
+        data = self.dir / "perf.data"
+        data.write_bytes(data.read_bytes().replace(build_id, b"\xab" * len(build_id)))
+        self.assertNotIn(name, self.weights(privileged=True))
+        entry = self.dir / ".debug/.build-id/ab" / ("ab" * (len(build_id) - 1))
+        entry.mkdir(parents=True)
+        with open("/proc/kallsyms") as symbols, open(entry / "kallsyms", "w") as moved:
+            for address, rest in (line.split(" ", 1) for line in symbols):
+                moved.write(f"{max(int(address, 16) - 0x3200000, 0):016x} {rest}")
+        self.assertEqual(self.weights(privileged=True)[name], weight)
 
     def test_without_call_stacks_there_is_one_frame(self):
         self.perf_record(self.program("spin.c"), 100)
