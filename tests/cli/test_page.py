@@ -93,7 +93,8 @@ class ThePage(PageCase):
         self.assertEqual(shown.callers, [["main", 8 * MS], ["parse", 2 * MS]])
         self.assertEqual(shown.callees, [["lex", 6 * MS], ["parse", 2 * MS]])
         shown = self.do("click", "#callees .name[title=lex]")
-        self.assertEqual((shown.callers, shown.callees), ([["parse", 6 * MS], ["emit", 3 * MS]], []))
+        self.assertEqual(shown.callers, [["parse", 6 * MS], ["emit", 3 * MS]])
+        self.assertEqual(shown.callees, [])
 
     def test_zoom_and_search_filter_the_table(self):
         self.open(USUAL)
@@ -112,15 +113,15 @@ class ThePage(PageCase):
 
     def test_the_keys(self):
         self.open(USUAL)
-        self.assertEqual(self.do("press", "ArrowDown", "ArrowDown", "ArrowRight").box["name"], "emit")
+        shown = self.do("press", "ArrowDown", "ArrowDown", "ArrowRight")
+        self.assertEqual(shown.box["name"], "emit")
         self.assertEqual(self.do("press", "Enter").zoomed, 3 * MS)
         self.assertEqual(self.do("press", "Home", "End").box["total"], 3 * MS)
         self.assertEqual(self.do("press", "Backspace").zoomed, 12 * MS)
         self.assertIsNone(self.do("press", "Escape").zoomed)
         self.assertEqual(self.do("press", "/", "i", "t").matched, 3 * MS)
-        shown = self.do("press", "Escape", "t")
+        self.assertIsNone(self.do("press", "Escape", "t").matched)
         self.assertEqual(self.do("press", "ArrowDown", "Enter").callers, [["start", 4 * MS]])
-        self.assertIsNone(shown.matched)
 
     def test_the_inverted_graph(self):
         self.open(USUAL)
@@ -149,7 +150,8 @@ class ThePage(PageCase):
         stack = ("main", inlined, jit, kernel)
         shown = self.open([Sample(stack, 5, quality=INFERRED, own_frames=2),
                            Sample(stack, 20, quality=INFERRED, own_frames=3),
-                           Sample(stack, 70, cpu=2**32 - 1), Sample(("lost",), 5, quality=TOO_DEEP)],
+                           Sample(stack, 70, cpu=2**32 - 1),
+                           Sample(("lost",), 5, quality=TOO_DEEP)],
                           events=[("wall-clock", "ns", MS)])
         self.assertEqual(shown.legend, ["Native", "◆Kernel", "▲JIT", "↳Inlined", "Inferred", "✂Cut",
                                         "Waiting"])

@@ -187,7 +187,7 @@ export class Flame {
     context.strokeStyle = this.look.ink;
     for (const { box, x, width } of this.drawn) {
       const y = box.depth * BOX_HEIGHT;
-      context.globalAlpha = box.depth < this.zoom.depth ? 0.55 : 1;
+      context.globalAlpha = box.depth < this.zoom.depth ? 0.7 : 1;
       this.look.paint(context, box, this.matches, x, y, width - Math.min(1, width / 4));
       if (box.fn === this.chosen && width > 3) this.outline(context, box, 1);
       this.drawThinChildren(context, box);

@@ -55,10 +55,10 @@ export class FunctionList {
     this.move(-Infinity);
   }
 
-  /** @param {number} fn */
-  choose(fn) {
+  /** @param {number} fn @param {boolean} reveal */
+  choose(fn, reveal) {
     this.chosen = fn;
-    const row = this.rows.indexOf(fn);
+    const row = reveal ? this.rows.indexOf(fn) : -1;
     this.move(row < 0 ? 0 : row - this.cursor);
   }
 

@@ -53,7 +53,7 @@ export class Look {
     if (kind === "cut") return themed("cut");
     if (kind === "placeholder") return themed("line");
     const shade = scatter(name) - 0.5;
-    const hue = Number(this.hues[kind] || 38 + 48 * scatter(module)) + 26 * shade;
+    const hue = Number(this.hues[kind] || 54 + 26 * scatter(module)) + 26 * shade;
     return `oklch(${this.lightness + 0.05 * shade} ${this.chroma} ${hue})`;
   }
 

@@ -67,9 +67,9 @@ export class Table {
     for (const each of SORT_KEYS) part(`sort-${each}`).dataset.sort = each === key ? direction : "";
   }
 
-  /** @param {number} fn Negative for none. */
-  choose(fn) {
-    this.list.choose(fn);
+  /** @param {number} fn Negative for none. @param {boolean} reveal Whether to scroll to it. */
+  choose(fn, reveal) {
+    this.list.choose(fn, reveal);
     part("neighbours").classList.toggle("unchosen", fn < 0);
     if (fn < 0 || !this.weights) return;
     const { name, module, source } = this.recording.functions[fn];

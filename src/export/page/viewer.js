@@ -115,7 +115,7 @@ export class Viewer {
     if (this.anyChanged("query")) this.search();
     if (this.anyChanged("chosen")) this.choose();
     if (reweighed || this.anyChanged("query")) table.fill();
-    table.choose(choices.chosen);
+    table.choose(choices.chosen, !reweighed && this.anyChanged("chosen"));
     this.flame.show(this.tree, zoom);
     this.timeline.show(choices.threads, this.broughtOut());
     this.showState(zoom.total);
