@@ -72,9 +72,11 @@ static struct tt_error *enter_event(struct import *import, uint32_t index)
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
 		profile->origin.stack_copy = attr->sample_stack_user;
 	const struct tt_perf_tracepoint *tracepoint = tt_perf_tracepoint(facts, attr);
+	bool has_format = tracepoint && tt_perf_format_is_sound(tracepoint->format);
+	import->data.facts.damaged += tracepoint && !has_format;
 	return tt_values_expect_imported(&import->pipeline.values, profile, attr,
 					 tt_perf_ibs_unit(facts, attr),
-					 tracepoint ? tracepoint->format : NULL);
+					 has_format ? tracepoint->format : NULL);
 }
 
 /* perf adds a dummy event for the records other than samples. */

@@ -181,6 +181,13 @@ class Damage(MadeUp):
             self.assertEqual(totals(info), TWO_EVENTS)
             self.assert_warns(info, warning)
 
+    def test_a_tracepoint_with_a_malformed_format_keeps_its_samples(self):
+        data = PerfData().event(2, 77, fields=USUAL | RAW)
+        data.tracepoint("sea", "dive", 77, FIELDS.replace("depth;", "depth("))
+        info = self.open(data.file([data.sample(1, 3, rest=data.pack("I12x", 12))]))
+        self.assertEqual(totals(info), {"sea:dive": (1, 3)})
+        self.assert_warns(info, "description: 1;")
+
     def test_a_bad_header_is_refused(self):
         data, records = two_events()
         whole = data.file(records)

@@ -30,7 +30,7 @@ class RealPerf(Case):
                 expected["spin"] += int(period)
         found = Counter({(event["name"], key): event[key] for key in ("samples", "weight")
                          for event in self.info("perf.data")["events"]})
-        functions = self.json("report", "perf.data")["functions"]
+        functions = self.json("report", "perf.data", "--by", "symbol")["symbols"]
         found["spin"] = sum(row["self"] for row in functions if row["name"] == "spin")
         self.assertGreater(expected["spin"], 0)
         self.assertEqual(found, expected)

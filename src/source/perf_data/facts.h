@@ -57,6 +57,7 @@ void tt_perf_facts_free(struct tt_perf_facts *facts);
 const struct tt_build_id *tt_perf_build_id(const struct tt_perf_facts *facts, const char *path);
 const struct tt_perf_tracepoint *tt_perf_tracepoint(const struct tt_perf_facts *facts,
 						    const struct perf_event_attr *attr);
+bool tt_perf_format_is_sound(const char *format);
 enum tt_ibs tt_perf_ibs_unit(const struct tt_perf_facts *facts, const struct perf_event_attr *attr);
 
 struct tt_perf_spelling {

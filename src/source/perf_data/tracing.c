@@ -1,9 +1,28 @@
 /* The copies of tracefs's `format` files that a recording of tracepoints carries. */
+#include <regex.h>
 #include <stdio.h>
 
 #include "source/perf_data/facts.h"
 
 #define MAGIC "\027\010Dtracing"
+
+#define WORD "[A-Za-z_][A-Za-z0-9_]*"
+#define FIELD                                                    \
+	"\tfield:" WORD "([ *]+" WORD "|[ *]*\\[\\])*[ *]+" WORD \
+	"(\\[[-A-Za-z0-9_ ()+*/<>]*\\])?;"                       \
+	"\toffset:[0-9]{1,5};\tsize:[0-9]{1,5};(\tsigned:[01];)?\n"
+#define FORMAT "^name: [-A-Za-z0-9_]+\nID: [0-9]+\nformat:\n(" FIELD ")+\n(" FIELD ")*\nprint fmt:"
+
+/* libtraceevent trusts its input, so it is given only what a kernel could have written. */
+bool tt_perf_format_is_sound(const char *format)
+{
+	regex_t pattern;
+	if (regcomp(&pattern, FORMAT, REG_EXTENDED | REG_NOSUB) != 0)
+		return false;
+	bool sound = regexec(&pattern, format, 0, NULL, 0) == 0;
+	regfree(&pattern);
+	return sound;
+}
 
 static struct tt_cursor take_file(struct tt_cursor *bytes)
 {
