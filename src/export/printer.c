@@ -1,26 +1,30 @@
 #include "export/printer.h"
 
-#include <libdeflate.h>
 #include <ticktally/text.h>
 
 #define BUFFER_SIZE (128 * TT_KIB)
+/* An output that fits is compressed at once, which is quicker and gives a smaller file. */
+#define GZIP_BUFFER_SIZE (4 * TT_MIB)
 enum {
-	GZIP_LEVEL = 1,
 	MOST_DIGITS = 20
 };
 
-static void flush(struct tt_printer *printer)
+static void flush(struct tt_printer *printer, bool last)
 {
-	if (printer->at != printer->start)
-		(void)fwrite(printer->start, 1, (size_t)(printer->at - printer->start),
-			     printer->stream);
+	size_t size = (size_t)(printer->at - printer->start);
+	if (printer->gzip)
+		printer->out_of_memory |= !tt_gzip_write(&printer->written, printer->stream,
+							 printer->start, size, last);
+	else if (size)
+		(void)fwrite(printer->start, 1, size, printer->stream);
 	printer->at = printer->start;
 }
 
 bool tt_printer_make_room(struct tt_printer *printer, size_t size)
 {
-	if (!printer->gzip)
-		flush(printer);
+	if (printer->stream && printer->at != printer->start &&
+	    (!printer->gzip || (size_t)(printer->end - printer->start) >= GZIP_BUFFER_SIZE))
+		flush(printer, false);
 	size_t used = (size_t)(printer->at - printer->start);
 	size_t capacity = (size_t)(printer->end - printer->start);
 	if (capacity && size <= capacity - used)
@@ -37,29 +41,12 @@ bool tt_printer_make_room(struct tt_printer *printer, size_t size)
 	return true;
 }
 
-static bool flush_gzipped(const struct tt_printer *printer)
-{
-	size_t size = (size_t)(printer->at - printer->start);
-	size_t room = libdeflate_gzip_compress_bound(NULL, size);
-	TT_AUTO_FREE void *packed = malloc(room);
-	struct libdeflate_compressor *packer =
-		packed ? libdeflate_alloc_compressor(GZIP_LEVEL) : NULL;
-	if (!packer)
-		return false;
-	(void)fwrite(packed, 1,
-		     libdeflate_gzip_compress(packer, printer->start, size, packed, room),
-		     printer->stream);
-	libdeflate_free_compressor(packer);
-	return true;
-}
-
 struct tt_error *tt_printer_finish(struct tt_printer *printer)
 {
-	bool written = !printer->out_of_memory && (!printer->gzip || flush_gzipped(printer));
-	if (written && !printer->gzip)
-		flush(printer);
+	if (!printer->out_of_memory)
+		flush(printer, true);
 	tt_printer_free(printer);
-	TT_TRY_ALLOC(written);
+	TT_TRY_ALLOC(!printer->out_of_memory);
 	return NULL;
 }
 

@@ -6,11 +6,13 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "export/gzip.h"
 
 /* Start from {.stream = …}, with `gzip` if wanted. Nothing reports a failure before the end. */
 struct tt_printer {
-	FILE *stream;
-	bool gzip; /* Then everything is kept until the end. */
+	FILE *stream; /* Until there is one, everything is kept. */
+	bool gzip;
+	struct tt_gzip written;
 	char *start, *at, *end;
 	bool out_of_memory;
 };
