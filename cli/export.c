@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -84,9 +85,17 @@ static bool choose_format(const struct arguments *arguments, struct request *req
 		request->format = format_of_name(output, request->opts.gzip);
 	if (request->format)
 		return true;
-	fail("export needs a format");
+	if (output)
+		fail("export needs a format, and the name %s suggests none", output);
+	else
+		fail("export needs a format");
 	advise("name an output such as -o profile.html, or add --format folded, pprof, firefox, callgrind, script or tally");
 	return false;
+}
+
+static bool writes_recording(const struct request *request)
+{
+	return strcmp(request->format, "tally") == 0;
 }
 
 static bool avoid_terminal(struct request *request)
@@ -119,7 +128,7 @@ static int fail_to_write(const char *path, int number)
 static int write_file(const struct request *request, const struct tt_selection *selection)
 {
 	/* A recording is private. */
-	mode_t mode = strcmp(request->format, "tally") == 0 ? 0600 : 0666;
+	mode_t mode = writes_recording(request) ? 0600 : 0666;
 	int fd = open(request->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
 	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
 	if (!stream)
@@ -137,13 +146,35 @@ static int write_file(const struct request *request, const struct tt_selection *
 	return error ? fail_with(error) : fail_to_write(request->output, number);
 }
 
+/* An earlier recording cannot be made again, so it is kept, as record and merge keep it. */
+static int replace_recording(const struct request *request, const struct tt_selection *selection)
+{
+	struct stat status;
+	if (lstat(request->output, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+		return write_file(request, selection);
+	char old[PATH_MAX + sizeof(".old")];
+	(void)snprintf(old, sizeof(old), "%s.old", request->output);
+	if (is_same_file(request->input, old)) {
+		fail("keeping the earlier %s would replace the recording itself, %s",
+		     request->output, request->input);
+		return advise("write to another file");
+	}
+	if (rename(request->output, old) != 0)
+		return fail_to_write(old, errno);
+	int code = write_file(request, selection);
+	if (code)
+		(void)rename(old, request->output);
+	return code;
+}
+
 static int export(const struct request *request, const struct tt_selection *selection)
 {
 	progress_clear();
 	struct terminal messages = terminal_of(stderr);
 	notes_print(&messages, tt_selection_coverage(selection), NOTES_SERIOUS);
 	if (request->output)
-		return write_file(request, selection);
+		return (writes_recording(request) ? replace_recording : write_file)(request,
+										    selection);
 	/* The output may be on its way to the terminal, where a progress line would mix with it. */
 	struct stat status;
 	if (fstat(STDOUT_FILENO, &status) != 0 || !S_ISREG(status.st_mode))
@@ -162,6 +193,10 @@ static int run(const struct arguments *arguments)
 	};
 	if (!choose_format(arguments, &request) || !avoid_terminal(&request))
 		return COMMAND_FAILED;
+	if (request.opts.gzip && writes_recording(&request)) {
+		fail("a recording is compressed already, and is not written as .gz");
+		return advise("leave .gz out of the output's name");
+	}
 	if (is_same_file(request.input, request.output)) {
 		fail("the output is the recording itself, %s", request.input);
 		return advise("write to another file");

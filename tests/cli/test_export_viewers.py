@@ -7,6 +7,7 @@ import json
 import os
 import random
 import re
+import zlib
 
 from support.fixtures import BUILD
 from support.made_up import MS, TOO_DEEP, Frame, MadeUpCase, Sample, Thread, samples
@@ -166,6 +167,16 @@ class Contents(ExportCase):
         for format in ("firefox", "script"):
             packed = (self.dir / self.save(format, "out.gz")).read_bytes()
             self.assertEqual(gzip.decompress(packed).decode(), self.export(format))
+
+    def test_a_large_gzip_is_still_one_member(self):
+        chance = random.Random(7)
+        names = ["".join(chance.choices(letters, k=20000))
+                 for letters in ("x", "ab", "abcdef", "0123456789abcdefghijklmnopqrstuv") * 3]
+        self.make([Sample((name,)) for name in chance.choices(names, k=500)])
+        member = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        text = member.decompress((self.dir / self.save("script", "out.gz")).read_bytes())
+        self.assertEqual((member.eof, member.unused_data), (True, b""))
+        self.assertTrue(text.decode() == self.export("script"))
 
     def assert_category_is_module(self, category, module):
         profile = self.firefox("--weight")

@@ -61,6 +61,21 @@ class Copying(Recordings):
                              self.json("report", "a.tally", *view))
         self.assertEqual((self.dir / "copy.tally").stat().st_mode & 0o777, 0o600)
 
+    def test_an_earlier_recording_is_kept(self):
+        earlier = (self.dir / "b.tally").read_bytes()
+        (self.dir / "b.tally").chmod(0o644)
+        self.ticktally("export", "a.tally", "-o", "b.tally")
+        self.assertEqual(self.weights("b.tally"), self.weights("a.tally"))
+        self.assertEqual((self.dir / "b.tally").stat().st_mode & 0o777, 0o600)
+        refused = self.ticktally("export", "b.tally.old", "-o", "b.tally", status=2)
+        self.assertIn("would replace the recording itself", refused.stderr)
+        self.assertEqual((self.dir / "b.tally.old").read_bytes(), earlier)
+
+    def test_names_that_cannot_be_honoured_are_refused(self):
+        for name, cause in [("x.tally.gz", "compressed already"), ("x.svg", "x.svg suggests none")]:
+            self.assertIn(cause, self.ticktally("export", "a.tally", "-o", name, status=2).stderr)
+            self.assertFalse((self.dir / name).exists())
+
     def test_a_filter_leaves_the_rest_out(self):
         self.ticktally("export", "a.tally", "--thread", "worker", "-o", "part.tally")
         self.assertEqual(self.weights("part.tally"), {"worker;main;deflate;longest_match": 5 * MS})
