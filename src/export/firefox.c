@@ -31,6 +31,7 @@ struct writer {
 	struct tt_firefox_tables tables;
 	bool weighted, in_time;
 	uint64_t interval;
+	size_t sampled_threads;
 	/* By thread, and then one more for all threads together. */
 	struct tt_firefox_samples *samples;
 	struct markers *markers;
@@ -128,11 +129,10 @@ static bool gather_samples(struct writer *writer, bool by_weight)
 		if (!add_sample(writer, next))
 			return false;
 	size_t thread_count = selection->profile->threads.count;
-	size_t sampled = 0;
 	for (size_t i = 0; i < thread_count; i++)
-		sampled += writer->samples[i].count != 0;
+		writer->sampled_threads += writer->samples[i].count != 0;
 	/* The viewer drops the weights when it merges threads, so that is done here. */
-	return !order.weights_differ || sampled < 2 ||
+	return !order.weights_differ || writer->sampled_threads < 2 ||
 	       tt_firefox_samples_merge(&writer->samples[thread_count], writer->samples,
 					thread_count);
 }
@@ -303,7 +303,8 @@ static void print_threads(struct writer *writer)
 	size_t count = writer->selection->profile->threads.count;
 	const char *separator = "";
 	tt_print(&writer->out, "\"threads\":[");
-	if (writer->samples[count].count) {
+	/* The viewer cannot load a profile that has no track. */
+	if (writer->samples[count].count || !writer->sampled_threads) {
 		tt_print(&writer->out, "{\"name\":\"All threads\",\"processName\":\"All threads\","
 				       "\"pid\":\"all\",\"tid\":\"all\",\"isMainThread\":true");
 		print_track(writer, count);

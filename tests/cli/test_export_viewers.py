@@ -219,6 +219,11 @@ class FirefoxProfiler(ExportCase):
         with firefox_profiler(self, self.save("script", "out.script")) as ask:
             self.assertEqual(self.functions(ask), bent_for_script(expected))
 
+    def test_a_recording_with_no_samples_opens(self):
+        self.make([])
+        with firefox_profiler(self, self.save("firefox", "out.json")) as ask:
+            self.assertEqual(self.functions(ask), {})
+
     def test_counted_events_of_unequal_weight(self):
         self.make(at_times(samples(9, "main often", weight=1) +
                            samples(1, "main seldom", weight=5 * 10**9, thread=WORKER)),
