@@ -4,8 +4,8 @@
 
 enum {
 	FEWEST_KNOWN_BITS = 10,
-	MOST_KNOWN_BITS = 16,
-	MOST_CALLERS = 1 << 19,
+	MOST_KNOWN_BITS = 14,
+	MOST_CALLERS = 3 << 13, /* Beyond the processor's caches, a look-up saves nothing. */
 	LONGEST_CHAIN = 1 << 16,
 };
 #define KERNEL_SPACE UINT64_MAX
@@ -19,7 +19,7 @@ struct tt_known_call {
 
 void tt_chains_free(struct tt_chains *chains)
 {
-	free(chains->known);
+	free(TT_TAKE(chains->known));
 	tt_map_free(&chains->callers);
 	tt_vector_free(&chains->addresses);
 }
