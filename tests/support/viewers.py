@@ -37,7 +37,12 @@ def firefox_profiler(case, name):
                             env={"PROFILER_CLI_SESSION_DIR": sessions}, **options)
 
         try:
-            run("load", name)
+            # It gives its daemon half a second to start, which a busy machine may miss.
+            for _ in range(5):
+                if "Session Status" in run("load", name, status=None):
+                    break
+            else:
+                run("load", name)
             yield lambda *arguments: json.loads(run(*arguments, "--json"))
         finally:
             run("stop", "--all", status=None)
