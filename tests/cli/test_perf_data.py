@@ -170,6 +170,16 @@ class Damage(MadeUp):
             self.assertEqual((info["samples"], info["finished"]), (2, False))
             self.assert_warns(info, "last whole record")
 
+    def test_a_file_without_records_is_whole(self):
+        for writer in WRITERS:
+            info = self.open(PerfData(**writer).event().file([]))
+            self.assertEqual((info["finished"], info["host"]), (True, "far away"))
+
+    def test_an_unknown_time_does_not_stretch_the_recording(self):
+        data = PerfData().event()
+        info = self.open(data.file([data.sample(2**64 - 1), data.sample(10), data.sample(30)]))
+        self.assertEqual((info["samples"], info["duration"]), (3, 20))
+
     def test_what_is_skipped_is_told(self):
         data, records = two_events()
         stray = data.sample(40)[:32] + data.pack("QQ", 99, 1)

@@ -85,6 +85,16 @@ static struct tt_error *read_features(struct tt_perf_streams *streams, struct tt
 	return NULL;
 }
 
+/* Whether the table of features is where the records would start: its first offset then lies just
+ * past it, which no record's header can resemble. */
+static bool has_no_records(struct tt_cursor bits, struct tt_cursor rest, struct tt_cursor file)
+{
+	uint64_t table_end = (uint64_t)(rest.at - file.at);
+	while (tt_cursor_left(&bits))
+		table_end += (uint64_t)SECTION_SIZE * tt_count_bits(tt_cursor_u8(&bits));
+	return tt_cursor_u64(&rest) == table_end && !rest.failed;
+}
+
 static struct tt_error *open_file(struct tt_perf_streams *streams, struct tt_cursor file)
 {
 	struct tt_cursor rest = file;
@@ -97,7 +107,7 @@ static struct tt_error *open_file(struct tt_perf_streams *streams, struct tt_cur
 	uint64_t size = tt_cursor_u64(&header);
 	tt_cursor_bytes(&header, SECTION_SIZE); /* One that is no longer used. */
 	/* perf writes the size and the features last. */
-	bool finished = size && size <= tt_cursor_left(&rest);
+	bool finished = size ? size <= tt_cursor_left(&rest) : has_no_records(header, rest, file);
 	streams->data->omissions.unfinished = !finished;
 	TT_TRY_ALLOC(
 		tt_perf_streams_add(streams, finished ? tt_cursor_slice(&rest, size) : rest, -1));

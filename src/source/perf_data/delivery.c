@@ -97,6 +97,8 @@ struct tt_error *tt_perf_deliver(struct tt_perf_delivery *delivery, struct tt_cu
 		return NULL;
 	}
 	record.event = event;
+	if (record.time == UINT64_MAX) /* perf's mark for an unknown time. */
+		record.time = 0;
 	switch (record.kind) {
 	case TT_RECORD_SAMPLE:
 		return give_sample(delivery, &record);
