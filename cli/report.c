@@ -210,6 +210,11 @@ static void print_report(const struct request *request, const struct choice *cho
 			print_tree(&view, result->tree, &request->tree);
 		else
 			print_table(&view, result->table);
+		if (result->table && !request->table.key &&
+		    tt_profile_info(choice->profile)->imported)
+			view_print_remark(
+				&view,
+				"As in perf, inlined calls have no rows; --by function shows them.");
 		putchar('\n');
 	}
 	notes_print_stacks(&view.terminal, view.coverage);

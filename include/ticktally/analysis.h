@@ -96,10 +96,12 @@ struct tt_row {
 };
 
 struct tt_table_opts {
-	size_t size;	 /* sizeof(struct tt_table_opts) */
-	const char *key; /* NULL for "function". Inlined calls are functions. */
-	bool self_only;	 /* Quicker: each row's total is just its self weight. */
-	bool by_total;	 /* Sort by total weight first. */
+	size_t size; /* sizeof(struct tt_table_opts) */
+	/* NULL for "function". Inlined calls are functions, except that NULL gives perf's table for
+	 * a recording by perf: there they count for the function that holds them. */
+	const char *key;
+	bool self_only; /* Quicker: each row's total is just its self weight. */
+	bool by_total;	/* Sort by total weight first. */
 	char reserved[6];
 };
 

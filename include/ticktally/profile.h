@@ -138,6 +138,7 @@ struct tt_profile_info {
 	size_t rate_change_count;
 	uint32_t target; /* enum tt_target_kind */
 	bool traced;	 /* Sampled with ptrace, because perf events were refused. */
+	bool imported;	 /* Recorded by perf. */
 };
 
 /* The result lives as long as the profile. */

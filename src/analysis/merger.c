@@ -56,6 +56,7 @@ static bool merge_origin(struct tt_adoption *adoption, bool is_first)
 			*facts[i][0] = 0;
 	}
 	ours->traced |= theirs.traced;
+	ours->imported &= theirs.imported;
 	if (!is_first)
 		return true;
 	*ours = theirs;

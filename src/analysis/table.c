@@ -215,6 +215,8 @@ struct tt_error *tt_table_open(const struct tt_selection *selection,
 	TT_TRY_ALLOC(table);
 	struct tt_group_key *key = &table->key;
 	TT_TRY(tt_group_key_find(selection->profile, given.key ?: tt_function_key.name, key));
+	if (!given.key && selection->profile->origin.imported)
+		key->group_locations = tt_common_key_named("symbol")->group_locations;
 	TT_TRY_ALLOC(tt_group_key_open(selection->profile, key));
 	TT_AUTO_FREE struct sum *sums =
 		calloc(tt_group_count(selection->profile, key) + 1, sizeof(*sums));

@@ -117,6 +117,7 @@ static struct tt_profile_info *summarise(struct tt_profile *profile)
 		.thread_count = profile->threads.count,
 		.target = origin->target,
 		.traced = origin->traced,
+		.imported = origin->imported,
 	};
 	if (!info->command || !list_modules(profile, info) || !count_samples(profile, info) ||
 	    !tt_rates_summarise(profile, info))

@@ -149,6 +149,7 @@ struct tt_origin {
 	uint64_t clock_start; /* CLOCK_MONOTONIC, at time 0. */
 	uint32_t target;      /* enum tt_target_kind */
 	bool traced;	      /* Sampled with ptrace. */
+	bool imported;	      /* Recorded by perf. */
 };
 
 /* How it went, so far. */

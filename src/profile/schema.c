@@ -21,6 +21,7 @@ static const struct tt_column origin[] = {
 	{FIELD(tt_origin, clock_start)},
 	{FIELD(tt_origin, target)},
 	{FIELD(tt_origin, traced)},
+	{FIELD(tt_origin, imported)},
 };
 
 static const struct tt_column events[] = {

@@ -153,6 +153,7 @@ static struct tt_error *describe_origin(struct tt_profile *profile,
 					const struct tt_perf_facts *facts)
 {
 	struct tt_origin *origin = &profile->origin;
+	origin->imported = true;
 	origin->cpu_count = facts->cpu_count;
 	if (facts->wall_time && origin->clock_start)
 		origin->wall_start = facts->wall_time + origin->clock_start - facts->clock_time;

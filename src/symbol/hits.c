@@ -14,9 +14,23 @@ void tt_hits_sort(struct tt_hits hits)
 	tt_vector_sort(&hits, by_address);
 }
 
+/* Negative when perf would show `a`, which was listed after `b`. */
+static int compare_as_perf(const struct tt_symbol *a, const struct tt_symbol *b)
+{
+	if (!a->end) /* Of the kernel's, which have no sizes, it keeps the last. */
+		return -1;
+	return TT_ORDER(a->demoted, b->demoted) ?:
+	       TT_ORDER(a->binding == STB_WEAK, b->binding == STB_WEAK) ?:
+	       TT_ORDER(a->binding != STB_GLOBAL, b->binding != STB_GLOBAL) ?:
+	       TT_ORDER(strspn(a->name, "_"), strspn(b->name, "_")) ?:
+	       TT_ORDER(strlen(b->name), strlen(a->name));
+}
+
 /* Negative when `a` is the name that a programmer would call: malloc, not __libc_malloc. */
 static int compare_aliases(const struct tt_symbol *a, const struct tt_symbol *b)
 {
+	if (a->as_in_perf)
+		return compare_as_perf(a, b);
 	int order = TT_ORDER(a->demoted, b->demoted);
 	if (!order)
 		order = TT_ORDER(a->binding == STB_LOCAL, b->binding == STB_LOCAL);

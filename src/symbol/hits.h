@@ -17,6 +17,7 @@ struct tt_symbol {
 	uint64_t start, end;
 	uint8_t binding; /* STB_* */
 	bool demoted;	 /* Any other name for the same place is better. */
+	bool as_in_perf; /* Aliases are ranked as perf ranks them, so that the two reports agree. */
 };
 
 /* A function of the source, shared by all its inlined and out-of-line copies. */

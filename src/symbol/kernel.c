@@ -18,7 +18,8 @@ static void take_symbol(void *context, uint64_t address, const char *name, bool 
 	    hit->address - address >= LONGEST_FUNCTION)
 		return;
 	struct tt_symbol symbol = {name ? tt_names_copy(names, name) : NULL, address,
-				   .binding = global ? STB_GLOBAL : STB_LOCAL};
+				   .binding = global ? STB_GLOBAL : STB_LOCAL,
+				   .as_in_perf = names->elsewhere};
 	tt_symbol_offer(&hit->nearest, &symbol);
 }
 

@@ -75,6 +75,7 @@ static void name_from_image(struct tt_module_names *names, struct tt_elf *binary
 	if (!tables.full[1].count && (embedded = tt_debug_file_open_embedded(binary)))
 		tables.full[2] = tt_symbol_table(embedded, SHT_SYMTAB);
 
+	tables.as_in_perf = names->elsewhere;
 	tt_sweep_symbols(&tables, names->hits, false);
 	tt_name_plt_stubs(names, binary, &tables);
 	tt_settle_uncovered(names, binary, &tables);

@@ -20,8 +20,8 @@ static void adopt_symbol(struct tt_routine *routine, const struct tt_symbol *cov
 	if (routine->mangled || routine->system_name == symbol)
 		return;
 	/* A private alias is another function that was folded into the one whose lines we have. */
-	if (covering->binding == STB_LOCAL && routine->name && !tt_is_mangled(symbol) &&
-	    !strstr(symbol, routine->name))
+	if (covering->binding == STB_LOCAL && !covering->as_in_perf && routine->name &&
+	    !tt_is_mangled(symbol) && !strstr(symbol, routine->name))
 		return;
 	if (!routine->system_name || (tt_is_clone(routine->system_name) && !tt_is_clone(symbol)))
 		routine->system_name = symbol;

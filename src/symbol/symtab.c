@@ -58,7 +58,7 @@ static bool is_name(const char *name, const struct tt_elf_symbol *symbol)
 }
 
 static void sweep_table(const struct tt_symbol_table *table, const struct buckets *buckets,
-			bool want_ifuncs)
+			bool want_ifuncs, bool as_in_perf)
 {
 	const struct tt_hit *end = buckets->hits.items + buckets->hits.count;
 	for (size_t i = 0; i < table->count; i++) {
@@ -74,6 +74,7 @@ static void sweep_table(const struct tt_symbol_table *table, const struct bucket
 			.end = entry.size ? entry.address + entry.size : limit,
 			.binding = entry.binding,
 			.demoted = (entry.type == STT_GNU_IFUNC) != want_ifuncs,
+			.as_in_perf = as_in_perf && !want_ifuncs,
 		};
 		/* Most symbols cover no hit, and their names are never paged in. */
 		if (hit->address < symbol.end) {
@@ -96,9 +97,9 @@ void tt_sweep_symbols(const struct tt_symbol_tables *tables, struct tt_hits hits
 {
 	struct buckets buckets;
 	fill_buckets(&buckets, hits);
-	sweep_table(&tables->dynamic, &buckets, want_ifuncs);
+	sweep_table(&tables->dynamic, &buckets, want_ifuncs, tables->as_in_perf);
 	for (size_t i = 0; i < TT_COUNT(tables->full); i++)
-		sweep_table(&tables->full[i], &buckets, want_ifuncs);
+		sweep_table(&tables->full[i], &buckets, want_ifuncs, tables->as_in_perf);
 	tt_hits_spread_nearest(hits);
 }
 

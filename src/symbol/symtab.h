@@ -8,6 +8,7 @@
 struct tt_symbol_tables {
 	struct tt_symbol_table dynamic;
 	struct tt_symbol_table full[3]; /* Its own, its debug file's and its MiniDebugInfo's. */
+	bool as_in_perf;
 };
 
 /* Sets each hit's `symbol` and `nearest`. An ifunc symbol lies at its resolver, which has a better

@@ -7,7 +7,7 @@ import re
 import shutil
 import unittest
 
-from support import Case, require
+from support import Case, require, ticktally_path
 from support.stacks import CUT, MAIN
 
 FRAME_POINTERS = ("-O0", "-fno-omit-frame-pointer")
@@ -53,6 +53,18 @@ class Stacks(PerfCase):
                 functions = self.weights(key="function", module="inlines")
                 self.assertGreater(functions["inner"], functions["outer"])
                 self.assertNotIn("inner", symbols)
+
+    def test_the_default_table_is_perfs_even_after_conversion(self):
+        for name in ("inlines", "aliases"):
+            with self.subTest(name):
+                self.perf_record(self.program(name + ".c"))
+                perfs = self.perfs_weights(name)
+                self.assertTrue(perfs)
+                self.execute(ticktally_path(), "export", "perf.data", "-o", name + ".tally")
+                for path in ("perf.data", name + ".tally"):
+                    rows = self.json("report", path)["functions"]
+                    self.assertEqual({row["name"]: row["self"] for row in rows
+                                      if row["self"] and row["module"] == name}, perfs)
 
     def test_the_kernels_symbols_weigh_what_perf_says(self):
         self.require_root()
