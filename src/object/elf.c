@@ -349,3 +349,9 @@ struct tt_cursor tt_elf_from(const struct tt_elf *elf, uint64_t address)
 	tt_cursor_bytes(&loaded.bytes, address - loaded.address);
 	return loaded.bytes;
 }
+
+void tt_elf_drop_pages(const struct tt_elf *elf)
+{
+	if (elf->modified)
+		madvise((void *)elf->data, elf->size, MADV_DONTNEED);
+}

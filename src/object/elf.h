@@ -58,6 +58,8 @@ struct tt_elf {
 struct tt_error *tt_elf_open(const char *path, struct tt_elf **out);
 /* Takes over `data`, which came from mmap, also when it fails. Section headers are optional. */
 struct tt_error *tt_elf_adopt(const char *path, void *data, size_t size, struct tt_elf **out);
+/* Gives back the memory of what has been read from its file, which can be read again. */
+void tt_elf_drop_pages(const struct tt_elf *elf);
 /* A copy of this process's vDSO. */
 struct tt_error *tt_elf_open_vdso(struct tt_elf **out);
 void tt_elf_close(struct tt_elf *elf);

@@ -187,12 +187,17 @@ struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *
 	}
 	const struct tt_binaries *binaries = &pipeline->tasks.binaries;
 	TT_TRY_ALLOC(tt_warn_of_missing(profile, binaries));
+	/* Naming needs the most memory, so what served only the stacks goes first. */
+	TT_TRY_ALLOC(tt_chains_warn(&pipeline->unwinder.chains));
+	tt_chains_free(&pipeline->unwinder.chains);
+	tt_sites_free(&pipeline->unwinder.sites);
+	tt_map_free(&profile->stack_index);
+	tt_map_free(&profile->frame_index);
 	TT_TRY(tt_name_frames(profile, &(struct tt_naming){.images = images.items,
 							   .image_count = images.count,
 							   .progress = progress,
 							   .progress_context = progress_context,
 							   .elsewhere = binaries->elsewhere,
 							   .kernel = &binaries->kernel}));
-	TT_TRY_ALLOC(tt_chains_warn(&pipeline->unwinder.chains));
 	return NULL;
 }

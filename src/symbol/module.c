@@ -126,6 +126,7 @@ static void name_file(struct tt_module_names *names, const struct tt_module *mod
 	if (loaded) {
 		tt_hits_sort(names->hits);
 		name_from_image(names, binary, label);
+		tt_elf_drop_pages(binary);
 	}
 	names->hits = (struct tt_hits){all.items + loaded, all.count - loaded};
 	settle_by_address(names, label, false);
