@@ -10,7 +10,7 @@ static uint8_t mirrored(uint8_t byte)
 {
 	unsigned mirror = 0;
 	for (unsigned bit = 0; bit < 8; bit++)
-		mirror |= (byte >> bit & 1U) << (7 - bit);
+		mirror |= ((unsigned)byte >> bit & 1U) << (7 - bit);
 	return (uint8_t)mirror;
 }
 
@@ -30,7 +30,8 @@ static void swap_attr(struct perf_event_attr *attr)
 		}
 	}
 	/* The one flag of two bits was mirrored with the rest. */
-	attr->precise_ip = (attr->precise_ip >> 1 | attr->precise_ip << 1) & 3;
+	unsigned precise = attr->precise_ip;
+	attr->precise_ip = (precise >> 1 | precise << 1) & 3U;
 }
 
 static void place_ids(struct tt_perf_events *events, const struct perf_event_attr *attr)
