@@ -36,6 +36,9 @@ static void spell(struct tt_module_names *names, struct tt_routine *routine, boo
 {
 	const char *symbol = routine->system_name;
 	routine->spelled = true;
+	/* perf shows glibc's internal aliases as they are. */
+	verbatim |= names->elsewhere && symbol && strstr(symbol, "__GI_") == symbol &&
+		    !tt_is_clone(symbol);
 	if (symbol && !verbatim)
 		routine->name = tt_readable_name(&names->arena, symbol);
 	else
