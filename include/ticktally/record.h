@@ -26,6 +26,10 @@ enum tt_record_flags {
 	TT_RECORD_BRANCHES = 16,
 };
 
+/* Gets the samples of the last ten seconds or so, with names, and must close the profile. It is
+ * called on the recording thread, and should only hand the profile on. */
+typedef void tt_watch_fn(void *context, struct tt_profile *recent);
+
 /* Zero selects each default. */
 struct tt_record_opts {
 	size_t size;	     /* sizeof(struct tt_record_opts) */
@@ -41,6 +45,14 @@ struct tt_record_opts {
 	/* Running processes to sample, with all their threads, such as "1234, 1240". A launched
 	 * command then only says for how long. */
 	const char *pids;
+	/* Nanoseconds after which to finish a file and start the next. Each has the time of its
+	 * start before the suffix of `output`. */
+	uint64_t rotate;
+	uint64_t keep; /* How many finished files to keep of those: all. */
+	/* Instead of a file: called about once a `watch_interval`, and at the end. */
+	tt_watch_fn *watch;
+	void *watch_context;
+	uint64_t watch_interval; /* Nanoseconds: 2 s. */
 };
 
 /* Starts a command, found on PATH, with all its threads and children under observation. `argv`
