@@ -25,7 +25,9 @@ enum {
 	SYSTEM,
 	OFF_CPU,
 	ADDRESSES,
-	BRANCHES
+	BRANCHES,
+	ROTATE,
+	KEEP
 };
 
 static const struct command_option options[] = {
@@ -42,6 +44,8 @@ static const struct command_option options[] = {
 	[QUIET] = {'q', "quiet", NULL, "Print no summary"},
 	[PID] = {'p', "pid", "PIDS", "Sample these running processes, and leave them running"},
 	[SYSTEM] = {'a', "all-cpus", NULL, "Sample the whole system"},
+	[ROTATE] = {0, "rotate", "SECONDS", "Finish a file this often, with its time in its name, and go on"},
+	[KEEP] = {0, "keep", "N", "With --rotate, keep only the last N files"},
 	[OFF_CPU] = {0, "off-cpu", NULL, "Sample wall time: waiting as well as running"},
 	[ADDRESSES] = {0, "addresses", NULL, "Attach data addresses; faults have them anyway"},
 	[BRANCHES] = {'b', "branches", NULL,
@@ -74,9 +78,11 @@ static bool read_options(const struct arguments *arguments, struct tt_record_opt
 	uint64_t stack_copy = 0;
 	bool valid = option_frequency(arguments, &opts->frequency) &&
 		     option_number(arguments, PERIOD, 1, INT64_MAX, &opts->period) &&
-		     option_duration(arguments, DURATION, &opts->duration) &&
+		     option_duration(arguments, DURATION, &opts->duration) && option_duration(arguments, ROTATE, &opts->rotate) && option_number(arguments, KEEP, 1, UINT32_MAX, &opts->keep) &&
 		     option_number(arguments, STACK_COPY, 1, UINT32_MAX, &stack_copy);
 	opts->stack_copy = (uint32_t)stack_copy;
+	if (option_given(arguments, ROTATE) && !opts->rotate)
+		opts->rotate = 1; /* Too short, which the library explains; 0 would mean never. */
 	if (valid && option_given(arguments, DURATION) && !opts->duration) {
 		fail("a duration of 0 would record nothing");
 		advise("leave out -d to record until the command ends");
@@ -204,7 +210,7 @@ static int run_record(const struct arguments *arguments)
 	if (failed)
 		fail_with(error);
 	else if (!quiet && aside < 0)
-		summarise(opts.output);
+		summarise(tt_recorder_last_file(recorder) ?: opts.output);
 	if (!quiet && tt_recorder_command_runs(recorder))
 		warn_user("sampling has stopped; waiting for %s to end", arguments->operands[0]);
 	int status = tt_recorder_wait(recorder);

@@ -68,6 +68,8 @@ TT_API const struct tt_error *tt_recorder_refusal(const struct tt_recorder *reco
  * called, and finishes the file. After a failure
  * the command runs on, and what was written still opens. */
 TT_API struct tt_error *tt_recorder_run(struct tt_recorder *recorder);
+/* After a run that rotated: the path of its last file. Otherwise NULL. */
+TT_API const char *tt_recorder_last_file(const struct tt_recorder *recorder);
 /* May be called from another thread, or a signal handler. */
 TT_API void tt_recorder_stop(struct tt_recorder *recorder);
 TT_API bool tt_recorder_command_runs(const struct tt_recorder *recorder);

@@ -19,6 +19,7 @@ struct tt_binary {
 	enum tt_binary_kind kind;
 	const char *path;
 	struct tt_build_id build_id;
+	uint64_t inode; /* As its mapping gave it. */
 	/* For anonymous code. A forked process shares its parent's. */
 	struct tt_jit *jit;
 	uint32_t sharers;

@@ -54,6 +54,8 @@ void tt_tasks_free(struct tt_tasks *tasks);
 struct tt_error *tt_tasks_apply(struct tt_tasks *tasks, const struct tt_record *record);
 /* A thread whose birth was missed is made up from /proc. NULL when memory runs out. */
 struct tt_thread *tt_tasks_thread(struct tt_tasks *tasks, uint32_t pid, uint32_t tid);
+/* Delivers records from which another table learns the living threads and their code. */
+struct tt_error *tt_tasks_retell(struct tt_tasks *tasks, const struct tt_sink *sink);
 /* A process that still runs, or NULL. */
 const struct tt_process *tt_tasks_survivor(const struct tt_tasks *tasks);
 /* For an address in no known mapping: its record was lost, or mremap moved it, which the kernel

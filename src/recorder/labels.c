@@ -7,8 +7,15 @@
 void tt_labeller_close(struct tt_labeller *labeller)
 {
 	tt_note_reader_close(&labeller->notes);
+	tt_labeller_restart(labeller);
+}
+
+void tt_labeller_restart(struct tt_labeller *labeller)
+{
 	tt_map_free(&labeller->keys);
 	tt_map_free(&labeller->texts.strings);
+	labeller->texts = (struct tt_texts){0};
+	labeller->left_out = 0;
 }
 
 /* `*key` becomes TT_NONE for a new key past the limit. */

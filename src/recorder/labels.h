@@ -21,6 +21,8 @@ struct tt_labeller {
 };
 
 void tt_labeller_close(struct tt_labeller *labeller);
+/* Forgets what it has entered in a profile, so as to serve another. */
+void tt_labeller_restart(struct tt_labeller *labeller);
 struct tt_error *tt_labeller_find(struct tt_labeller *labeller, struct tt_profile *profile,
 				  uint32_t tid, uint64_t time, struct tt_sample_labels *labels);
 /* Adds a warning for each way in which labels were lost. */

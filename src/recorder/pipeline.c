@@ -170,34 +170,54 @@ struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now)
 	return NULL;
 }
 
-struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *progress,
-				  void *progress_context)
+static struct tt_error *name_frames(struct tt_pipeline *pipeline, tt_progress_fn *progress, void *progress_context)
 {
 	struct tt_profile *profile = pipeline->profile;
 	const struct tt_tree *tree = &pipeline->unwinder.tree;
-	TT_TRY(tt_values_warn(&pipeline->values, profile));
+	const struct tt_binaries *binaries = &pipeline->tasks.binaries;
 	TT_AUTO_VECTOR(struct tt_elf *) images = {0};
 	TT_TRY_ALLOC(tt_vector_extend(&images, profile->modules.count));
-	TT_TRY(tt_binaries_finish(&pipeline->tasks.binaries));
 	for (size_t i = 0; i < tree->modules.count; i++) {
-		const struct tt_binary *binary = &pipeline->tasks.binaries.all.items[i];
+		const struct tt_binary *binary = &binaries->all.items[i];
 		uint32_t module = tree->modules.items[i];
 		if (module && images.items && !binary->hold.spoiled)
 			images.items[module] = binary->hold.elf;
 	}
-	const struct tt_binaries *binaries = &pipeline->tasks.binaries;
-	TT_TRY_ALLOC(tt_warn_of_missing(profile, binaries));
-	/* Naming needs the most memory, so what served only the stacks goes first. */
-	TT_TRY_ALLOC(tt_chains_warn(&pipeline->unwinder.chains));
-	tt_chains_free(&pipeline->unwinder.chains);
-	tt_sites_free(&pipeline->unwinder.sites);
-	tt_map_free(&profile->stack_index);
-	tt_map_free(&profile->frame_index);
-	TT_TRY(tt_name_frames(profile, &(struct tt_naming){.images = images.items,
+	return tt_name_frames(profile, &(struct tt_naming){.images = images.items,
 							   .image_count = images.count,
 							   .progress = progress,
 							   .progress_context = progress_context,
 							   .elsewhere = binaries->elsewhere,
-							   .kernel = &binaries->kernel}));
+							   .kernel = &binaries->kernel});
+}
+
+struct tt_error *tt_pipeline_name_so_far(struct tt_pipeline *pipeline)
+{
+	TT_TRY(name_frames(pipeline, NULL, NULL));
+	/* Each round warns again of a binary that has no names. */
+	TT_CLEANUP(tt_map_free) struct tt_map places = {0};
+	tt_string *warnings = pipeline->profile->warnings.items;
+	tt_vector_each(warning, &pipeline->profile->warnings) {
+		uint32_t place = tt_map_intern(&places, *warning, (uint32_t)places.count);
+		TT_TRY_ALLOC(place != TT_NONE);
+		warnings[place] = *warning;
+	}
+	pipeline->profile->warnings.count = places.count;
 	return NULL;
+}
+
+struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *progress,
+				  void *progress_context)
+{
+	struct tt_profile *profile = pipeline->profile;
+	TT_TRY(tt_values_warn(&pipeline->values, profile));
+	TT_TRY(tt_binaries_finish(&pipeline->tasks.binaries));
+	TT_TRY_ALLOC(tt_warn_of_missing(profile, &pipeline->tasks.binaries) &&
+		     tt_chains_warn(&pipeline->unwinder.chains));
+	/* Naming needs the most memory, so what served only the stacks goes first. */
+	tt_chains_free(&pipeline->unwinder.chains);
+	tt_sites_free(&pipeline->unwinder.sites);
+	tt_map_free(&profile->stack_index);
+	tt_map_free(&profile->frame_index);
+	return name_frames(pipeline, progress, progress_context);
 }

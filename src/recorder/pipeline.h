@@ -41,6 +41,8 @@ struct tt_sink tt_pipeline_sink(struct tt_pipeline *pipeline);
 /* Moves into the profile the samples that need not wait beyond `now`. UINT64_MAX ends all waiting.
  */
 struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now);
-/* Names the frames, from the binaries as they were when they ran. */
+/* Names the frames that have no name yet, and can take more records afterwards. */
+struct tt_error *tt_pipeline_name_so_far(struct tt_pipeline *pipeline);
+/* Names the frames, from the binaries as they were when they ran. It is the last call. */
 struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *progress,
 				  void *progress_context);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "kernel/child.h"
-#include "profile/file.h"
-#include "recorder/pipeline.h"
 #include "recorder/plan.h"
+#include "recorder/rotation.h"
 #include "source/source.h"
 #include "source/targets.h"
 
@@ -24,10 +23,12 @@ enum {
 struct tt_recorder {
 	struct tt_record_opts opts;
 	struct tt_request request;
-	struct tt_profile *profile;
+	struct tt_profile *plan; /* The events and the origin, from which each stretch starts. */
 	struct tt_labeller labeller;
-	struct tt_pipeline pipeline;
-	struct tt_writer *writer;
+	struct tt_writer *writer; /* Until the first stretch takes it. */
+	struct tt_stretch *stretch;
+	struct tt_rotation rotation;
+	uint64_t started_at, rotate_at, watch_at;
 	struct tt_child child;	   /* Its pid is 0 when there is no command. */
 	struct tt_targets targets; /* Those whose end also ends the recording. */
 	struct tt_source *source;
@@ -44,5 +45,7 @@ TT_DEFINE_CLEANUP(struct tt_recorder, tt_recorder_close)
 
 /* Checks the options and opens the output. */
 struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_recorder **out);
+/* For a recording of several stretches: where the last stage delivers. */
+struct tt_sink tt_recorder_relay(struct tt_recorder *recorder);
 /* Starts sampling the request's target. Time 0 of the profile is now. */
 struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *const command[]);

@@ -12,6 +12,11 @@
 #include "source/tracer/tracer.h"
 #include "source/waits.h"
 
+#define SHORTEST_STRETCH (100 * TT_MILLISECOND)
+#define WATCH_INTERVAL (2 * TT_SECOND)
+/* A recording that is only watched starts afresh this often, which bounds its memory. */
+#define WATCHED_STRETCH (120 * TT_SECOND)
+
 static struct tt_error *add_process_of(struct tt_request *request, int thread)
 {
 	char path[32];
@@ -51,6 +56,28 @@ static struct tt_error *choose_target(struct tt_recorder *recorder)
 	return NULL;
 }
 
+static struct tt_error *open_output(struct tt_recorder *recorder)
+{
+	struct tt_record_opts *opts = &recorder->opts;
+	const char *output = opts->output ? opts->output : TT_DEFAULT_PROFILE;
+	if (opts->watch) {
+		opts->watch_interval = opts->watch_interval ?: WATCH_INTERVAL;
+		opts->rotate = WATCHED_STRETCH;
+		recorder->request.thrifty = true;
+		return NULL;
+	}
+	if (opts->keep && !opts->rotate)
+		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "only a recording that rotates has files to keep"),
+					 "say how long each file lasts, as in --rotate 60");
+	if (!opts->rotate)
+		return tt_writer_open(output, &recorder->writer);
+	if (opts->rotate < SHORTEST_STRETCH || opts->rotate > INT64_MAX)
+		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "cannot start a new file every %g s", (double)opts->rotate / TT_SECOND),
+					 "choose at least 0.1 s");
+	TT_TRY(tt_rotation_start(&recorder->rotation, output, opts->keep));
+	return tt_rotation_open(&recorder->rotation, &recorder->writer);
+}
+
 struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_recorder **out)
 {
 	TT_CLEANUP(tt_recorder_closep) struct tt_recorder *recorder = calloc(1, sizeof(*recorder));
@@ -58,12 +85,12 @@ struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_re
 	recorder->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (recorder->stop_fd < 0)
 		return tt_error_system(errno, "cannot start a recording");
-	TT_TRY_ALLOC(recorder->profile = tt_profile_new());
+	TT_TRY_ALLOC(recorder->plan = tt_profile_new());
 	TT_TRY(tt_opts_copy(&recorder->opts, sizeof(recorder->opts), opts));
 	opts = &recorder->opts;
-	TT_TRY(tt_plan_request(opts, recorder->profile, &recorder->request));
+	TT_TRY(tt_plan_request(opts, recorder->plan, &recorder->request));
 	TT_TRY(choose_target(recorder));
-	TT_TRY(tt_writer_open(opts->output ? opts->output : TT_DEFAULT_PROFILE, &recorder->writer));
+	TT_TRY(open_output(recorder));
 	tt_note_reader_open(&recorder->labeller.notes);
 	*out = TT_TAKE(recorder);
 	return NULL;
@@ -77,10 +104,10 @@ static struct tt_error *choose_source(struct tt_recorder *recorder)
 	if (!error || is_self || !tt_tracer_serves(request) || !tt_perf_is_refused())
 		return error;
 	recorder->refusal = error;
-	recorder->profile->origin.traced = true;
+	recorder->plan->origin.traced = true;
 	if (request->events.items[0].rate > TT_TRACER_HIGHEST_RATE)
 		TT_TRY_ALLOC(tt_profile_warn(
-			recorder->profile,
+			recorder->plan,
 			"sampled at %d Hz instead of %g, the most that ptrace allows",
 			TT_TRACER_HIGHEST_RATE, request->events.items[0].rate));
 	TT_CLEANUP(tt_error_freep)
@@ -99,7 +126,7 @@ static struct tt_error *open_stages(struct tt_recorder *recorder)
 	static struct tt_error *(*const open[])(const struct tt_request *, struct tt_sink,
 						struct tt_stage *) = {
 		[TT_STAGE_PACING] = tt_pacing_open, [TT_STAGE_WAITS] = tt_waits_open};
-	recorder->sink = tt_pipeline_sink(&recorder->pipeline);
+	recorder->sink = recorder->opts.rotate ? tt_recorder_relay(recorder) : tt_pipeline_sink(&recorder->stretch->pipeline);
 	for (size_t i = TT_STAGE_COUNT; i--;) {
 		TT_TRY(open[i](&recorder->request, recorder->sink, &recorder->stages[i]));
 		if (recorder->stages[i].sink.take)
@@ -124,7 +151,7 @@ static struct tt_error *list_fds(struct tt_recorder *recorder)
 
 struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *const command[])
 {
-	struct tt_profile *profile = recorder->profile;
+	struct tt_profile *profile = recorder->plan;
 	TT_TRY(choose_source(recorder));
 	TT_TRY(list_fds(recorder));
 	struct tt_source *source = recorder->source;
@@ -132,15 +159,14 @@ struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *con
 	profile->origin.cpu_count = source->cpu_count;
 	profile->origin.stack_copy = source->stack_copy;
 	TT_TRY(tt_origin_describe(profile, &recorder->request, command));
-	tt_pipeline_start(&recorder->pipeline, profile, &recorder->labeller);
-	TT_TRY(tt_pipeline_expect(&recorder->pipeline, &recorder->request));
+	TT_TRY(tt_stretch_open(profile, &recorder->request, &recorder->labeller, TT_TAKE(recorder->writer), &recorder->stretch));
 	TT_TRY(open_stages(recorder));
-	tt_origin_start_clock(profile);
 	if (source->ops->start)
 		TT_TRY(source->ops->start(source, &recorder->sink));
 	/* To learn of every process takes a while, in which nothing is sampled. */
 	if (recorder->request.target == TT_TARGET_SYSTEM)
-		tt_origin_start_clock(profile);
+		tt_origin_start_clock(recorder->stretch->profile);
+	recorder->started_at = recorder->stretch->profile->origin.clock_start;
 	return NULL;
 }
 

@@ -107,6 +107,15 @@ struct tt_error *tt_values_expect(struct tt_values *values, struct tt_profile *p
 	return NULL;
 }
 
+void tt_values_succeed(struct tt_values *values, struct tt_values *before)
+{
+	struct tt_values fresh = *values;
+	values->memories = before->memories;
+	values->increases = before->increases;
+	before->memories = fresh.memories;
+	before->increases = fresh.increases;
+}
+
 void tt_values_free(struct tt_values *values)
 {
 	tt_vector_each(event, &values->events) {

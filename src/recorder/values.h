@@ -41,6 +41,8 @@ struct tt_error *tt_values_expect(struct tt_values *values, struct tt_profile *p
 struct tt_error *tt_values_expect_imported(struct tt_values *values, struct tt_profile *profile,
 					   const struct perf_event_attr *attr, enum tt_ibs ibs,
 					   const char *format);
+/* Takes over what was known of the running processes. */
+void tt_values_succeed(struct tt_values *values, struct tt_values *before);
 void tt_values_free(struct tt_values *values);
 /* Follows a record other than a sample, before `tasks` does. */
 struct tt_error *tt_values_follow(struct tt_values *values, const struct tt_tasks *tasks,

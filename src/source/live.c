@@ -91,7 +91,7 @@ static struct tt_error *visit(struct tt_source *source, struct tt_moment *moment
 	shift_strides(live, moment);
 	if (live->sizes.has_small_gear)
 		shift_gear(live, moment->depth, moment->now);
-	if (live->sizes.follows_samples)
+	if (live->sizes.follows_samples && !live->request->thrifty)
 		moment->wake_at = TT_MIN(moment->wake_at, next_sample_time(live, moment->now));
 	return NULL;
 }

@@ -31,6 +31,7 @@ struct tt_request {
 	enum tt_target target;
 	tt_pids pids;
 	bool off_cpu; /* Then the source tells of every switch. */
+	bool thrifty; /* Samples are taken in batches, at the cost of a few deep stacks. */
 	uint64_t register_mask;
 	uint32_t stack_copy; /* 0 chooses. */
 };

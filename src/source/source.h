@@ -44,4 +44,6 @@ struct tt_stage {
 	struct tt_error *(*visit)(void *context, struct tt_moment *moment);
 	struct tt_error *(*finish)(void *context, uint64_t now);
 	void (*close)(void *context);
+	/* What comes next has forgotten the stacks on its shelves. It may be NULL. */
+	struct tt_error *(*renew)(void *context);
 };

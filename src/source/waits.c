@@ -365,6 +365,14 @@ static struct tt_error *finish(void *context, uint64_t now)
 	return NULL;
 }
 
+static struct tt_error *renew(void *context)
+{
+	struct waits *waits = context;
+	tt_vector_each(waiter, &waits->waiters)
+		TT_TRY(look_again(waits, waiter));
+	return NULL;
+}
+
 static void close_stage(void *context)
 {
 	struct waits *waits = context;
@@ -386,6 +394,6 @@ struct tt_error *tt_waits_open(const struct tt_request *request, struct tt_sink 
 	TT_TRY_ALLOC(waits);
 	*waits = (struct waits){.request = request, .terms.next = next, .reach = FIRST_REACH};
 	renew_terms(waits, 0);
-	*stage = (struct tt_stage){{take, waits}, attend, finish, close_stage};
+	*stage = (struct tt_stage){{take, waits}, attend, finish, close_stage, renew};
 	return NULL;
 }

@@ -1,0 +1,127 @@
+#include "recorder/rotation.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "kernel/thread.h"
+
+#define SUFFIX ".tally"
+#define UNFINISHED ".part"
+
+struct tt_error *tt_rotation_start(struct tt_rotation *rotation, const char *output, uint64_t keep)
+{
+	struct stat status;
+	if (strcmp(output, "-") == 0 || strncmp(output, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
+	    (stat(output, &status) == 0 && !S_ISREG(status.st_mode)))
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_ARGUMENT, "a recording that rotates cannot go to %s", output),
+			"give a file's name, such as profiles/server.tally; each file gets its time in that name");
+	rotation->keep = keep;
+	TT_TRY_ALLOC(rotation->output = strdup(output));
+	return NULL;
+}
+
+/* In UTC, so that the names sort by time all the year. */
+static char *name_for_now(const char *output)
+{
+	uint64_t now = tt_clock_read(CLOCK_REALTIME);
+	struct tm parts;
+	char stamp[32];
+	(void)strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S",
+		       gmtime_r(&(time_t){(time_t)(now / TT_SECOND)}, &parts));
+	size_t stem = strlen(output);
+	if (stem > strlen(SUFFIX) && strcasecmp(output + stem - strlen(SUFFIX), SUFFIX) == 0)
+		stem -= strlen(SUFFIX);
+	char *name;
+	return asprintf(&name, "%.*s.%s.%03u" SUFFIX, (int)stem, output, stamp,
+			(unsigned)(now % TT_SECOND / TT_MILLISECOND)) < 0
+		       ? NULL
+		       : name;
+}
+
+static const char *unfinished_name(const char *name, char path[PATH_MAX + sizeof(UNFINISHED)])
+{
+	stpcpy(mempcpy(path, name, strnlen(name, PATH_MAX)), UNFINISHED);
+	return path;
+}
+
+struct tt_error *tt_rotation_open(struct tt_rotation *rotation, struct tt_writer **out)
+{
+	char path[PATH_MAX + sizeof(UNFINISHED)];
+	free(rotation->finishing_path);
+	rotation->finishing_path = TT_TAKE(rotation->current);
+	TT_TRY_ALLOC(rotation->current = name_for_now(rotation->output));
+	return tt_writer_open(unfinished_name(rotation->current, path), out);
+}
+
+/* Only files of this recording are ever removed. */
+static struct tt_error *publish(struct tt_rotation *rotation, char **name)
+{
+	char path[PATH_MAX + sizeof(UNFINISHED)];
+	if (rename(unfinished_name(*name, path), *name) < 0 && errno != ENOENT)
+		return tt_error_system(errno, "cannot rename %s", path);
+	TT_TRY_ALLOC(tt_vector_push(&rotation->finished, *name));
+	*name = NULL;
+	char **names = rotation->finished.items;
+	if (rotation->finished.count <= TT_MAX(rotation->keep, 1))
+		return NULL;
+	if (rotation->keep)
+		unlink(names[0]);
+	free(names[0]);
+	memmove(names, names + 1, --rotation->finished.count * sizeof(*names));
+	return NULL;
+}
+
+static void *finish(void *context)
+{
+	struct tt_rotation *rotation = context;
+	rotation->error = tt_stretch_finish(rotation->finishing, NULL, NULL);
+	tt_stretch_close(TT_TAKE(rotation->finishing));
+	if (!rotation->error)
+		rotation->error = publish(rotation, &rotation->finishing_path);
+	rotation->busy = false;
+	return NULL;
+}
+
+struct tt_error *tt_rotation_retire(struct tt_rotation *rotation, struct tt_stretch *stretch)
+{
+	rotation->finishing = stretch;
+	rotation->busy = true;
+	rotation->has_thread = tt_thread_start(&rotation->thread, NULL, finish, rotation) == 0;
+	if (rotation->has_thread)
+		return NULL;
+	finish(rotation);
+	return TT_TAKE(rotation->error);
+}
+
+struct tt_error *tt_rotation_wait(struct tt_rotation *rotation)
+{
+	if (rotation->has_thread)
+		pthread_join(rotation->thread, NULL);
+	rotation->has_thread = false;
+	return TT_TAKE(rotation->error);
+}
+
+struct tt_error *tt_rotation_end(struct tt_rotation *rotation)
+{
+	struct tt_error *earlier = tt_rotation_wait(rotation);
+	struct tt_error *own = publish(rotation, &rotation->current);
+	if (earlier)
+		tt_error_free(own);
+	return earlier ?: own;
+}
+
+void tt_rotation_close(struct tt_rotation *rotation)
+{
+	tt_error_free(tt_rotation_wait(rotation));
+	tt_vector_each(name, &rotation->finished)
+		free(*name);
+	tt_vector_free(&rotation->finished);
+	free(rotation->output);
+	free(rotation->current);
+	free(rotation->finishing_path);
+}

@@ -1,0 +1,91 @@
+"""record --rotate."""
+
+import gzip
+import http.server
+import os
+import re
+import threading
+
+from support import ROOT, Case, require, ticktally_path
+from support.folded import total
+
+
+class Rotating(Case):
+    def windows(self, folder="."):
+        return sorted((self.dir / folder).glob("*.tally"))
+
+    def rotate(self, *command, flags=()):
+        return self.record(*command, flags=("--rotate", "0.2", *flags))
+
+    def test_windows_are_finished_named_and_without_a_gap(self):
+        spin = self.program("spin.c")
+        done = self.rotate(spin, 1000)
+        spin.unlink()
+        windows = self.windows()
+        self.assertGreaterEqual(len(windows), 3)
+        self.assertCountEqual(os.listdir(self.dir), [window.name for window in windows])
+        self.assertIn(windows[-1].name, done.stderr)
+        stacks = []
+        for window in windows:
+            self.assertRegex(window.name, r"^profile\.\d{8}-\d{6}\.\d{3}\.tally$")
+            self.assertTrue(self.info(window)["finished"])
+            stacks += self.folded(window)
+        self.assert_share(stacks, r"^spin;_start;.*;main;spin", 0.98)
+        self.assertAlmostEqual(total(stacks), 1000, delta=100)
+
+    def test_every_event_is_in_exactly_one_window(self):
+        def faults(*files):
+            return sum(total([stack for stack in self.folded(file) if ";touch" in stack.text])
+                       for file in files)
+
+        toucher = self.program("toucher.c")
+        self.rotate(toucher, 1000, flags=("-q", "-e", "page-faults", "-c", "1"))
+        windows = self.windows()
+        self.assertGreaterEqual(len(windows), 3)
+        self.assertEqual(faults(*windows), 1000)
+        for window in windows[1:-1]:
+            rows = self.json("report", window, "--by", "mapping")["values"]
+            self.assertNotIn("[unknown]", [row["name"] for row in rows])
+
+    def test_only_the_last_of_its_own_files_are_kept(self):
+        earlier = self.write("server.20200101-000000.000.tally", "of another run")
+        self.rotate("sleep", "1.1", flags=("-q", "--keep", "2", "-o", "server.tally"))
+        self.assertEqual(len(self.windows()), 3)
+        self.assertEqual(self.windows()[0], earlier)
+
+    def test_a_long_wait_has_its_stack_in_every_window(self):
+        self.record("sleep", "2", flags=("-q", "--off-cpu", "--rotate", "0.5"))
+        for window in self.windows()[1:3]:
+            self.assert_share(self.folded(window), r"nanosleep", 0.95)
+
+    def test_refusals(self):
+        for flags, cause in [(["--keep", "3"], "--rotate"), (["--rotate", "0"], "at least 0.1"),
+                             (["--rotate", "1", "-o", "-"], "cannot go to"),
+                             (["--rotate", "1", "-o", "nowhere/x.tally"], "nowhere")]:
+            with self.subTest(flags):
+                done = self.ticktally("record", *flags, "--", "true", status=125)
+                self.assertIn(cause, done.stderr)
+                self.assertEqual(os.listdir(self.dir), [])
+
+    def test_the_manuals_loop_sends_each_window(self):
+        require("curl")
+        bodies = []
+
+        class Ingest(http.server.BaseHTTPRequestHandler):
+            def do_POST(self):
+                bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
+                self.send_response(200)
+                self.end_headers()
+
+        server = http.server.HTTPServer(("127.0.0.1", 0), Ingest)
+        self.addCleanup(server.server_close)
+        threading.Thread(target=server.serve_forever).start()
+        self.addCleanup(server.shutdown)
+        self.execute("mkdir", "profiles")
+        self.rotate(self.program("spin.c"), 500, flags=("-q", "-o", "profiles/server.tally"))
+        count = len(self.windows("profiles"))
+        loop = re.search(r"```sh\n(.*?)```", (ROOT / "docs/always-on.md").read_text(), re.S)[1]
+        self.execute("sh", "-c", loop, env={"SERVER": f"http://127.0.0.1:{server.server_port}",
+                                            "PATH": f"{ticktally_path().parent}:/usr/bin:/bin"})
+        self.assertEqual((len(bodies), self.windows("profiles")), (count, []))
+        self.assertIn(b"spin", gzip.decompress(bodies[0]))
