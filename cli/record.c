@@ -44,7 +44,8 @@ static const struct command_option options[] = {
 	[QUIET] = {'q', "quiet", NULL, "Print no summary"},
 	[PID] = {'p', "pid", "PIDS", "Sample these running processes, and leave them running"},
 	[SYSTEM] = {'a', "all-cpus", NULL, "Sample the whole system"},
-	[ROTATE] = {0, "rotate", "SECONDS", "Finish a file this often, with its time in its name, and go on"},
+	[ROTATE] = {0, "rotate", "SECONDS",
+		    "Finish a file this often, with its time in its name, and go on"},
 	[KEEP] = {0, "keep", "N", "With --rotate, keep only the last N files"},
 	[OFF_CPU] = {0, "off-cpu", NULL, "Sample wall time: waiting as well as running"},
 	[ADDRESSES] = {0, "addresses", NULL, "Attach data addresses; faults have them anyway"},
@@ -78,7 +79,9 @@ static bool read_options(const struct arguments *arguments, struct tt_record_opt
 	uint64_t stack_copy = 0;
 	bool valid = option_frequency(arguments, &opts->frequency) &&
 		     option_number(arguments, PERIOD, 1, INT64_MAX, &opts->period) &&
-		     option_duration(arguments, DURATION, &opts->duration) && option_duration(arguments, ROTATE, &opts->rotate) && option_number(arguments, KEEP, 1, UINT32_MAX, &opts->keep) &&
+		     option_duration(arguments, DURATION, &opts->duration) &&
+		     option_duration(arguments, ROTATE, &opts->rotate) &&
+		     option_number(arguments, KEEP, 1, UINT32_MAX, &opts->keep) &&
 		     option_number(arguments, STACK_COPY, 1, UINT32_MAX, &stack_copy);
 	opts->stack_copy = (uint32_t)stack_copy;
 	if (option_given(arguments, ROTATE) && !opts->rotate)

@@ -214,7 +214,8 @@ static uint32_t remember(struct tt_binaries *binaries, uint64_t identity, uint32
 static uint32_t open_binary(struct tt_binaries *binaries, const char *path,
 			    const struct tt_record *record, const uint32_t *ancestors)
 {
-	struct tt_binary binary = {.path = path, .build_id = record->mapping.build_id, .inode = record->mapping.inode};
+	struct tt_binary binary = {
+		.path = path, .build_id = record->mapping.build_id, .inode = record->mapping.inode};
 	if (path[0] == '[') {
 		binary.kind = TT_BINARY_VDSO;
 		open_vdso(&binary, record);

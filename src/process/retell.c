@@ -16,9 +16,10 @@ static struct tt_error *retell_code(const struct tt_tasks *tasks, const struct t
 			.inode = binary->inode};
 		TT_TRY(sink->take(sink->context, &record));
 	}
-	const struct tt_jit *jit = process->owns_anonymous && process->anonymous_binary != TT_NONE
-					   ? tasks->binaries.all.items[process->anonymous_binary].jit
-					   : NULL;
+	const struct tt_jit *jit =
+		process->owns_anonymous && process->anonymous_binary != TT_NONE
+			? tasks->binaries.all.items[process->anonymous_binary].jit
+			: NULL;
 	if (!jit || !jit->dump_path)
 		return NULL;
 	record.mapping = (struct tt_raw_mapping){.path = jit->dump_path, .inode = jit->dump_inode};

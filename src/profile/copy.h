@@ -3,6 +3,6 @@
 
 #include "profile/profile.h"
 
-/* Items keep their indexes. As in a profile that was read, none can be found by interning. NULL when
- * memory runs out. */
+/* Items keep their indexes. As in a profile that was read, none can be found by interning. NULL
+ * when memory runs out. */
 struct tt_profile *tt_profile_copy(struct tt_profile *profile);

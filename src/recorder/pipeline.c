@@ -170,7 +170,8 @@ struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now)
 	return NULL;
 }
 
-static struct tt_error *name_frames(struct tt_pipeline *pipeline, tt_progress_fn *progress, void *progress_context)
+static struct tt_error *name_frames(struct tt_pipeline *pipeline, tt_progress_fn *progress,
+				    void *progress_context)
 {
 	struct tt_profile *profile = pipeline->profile;
 	const struct tt_tree *tree = &pipeline->unwinder.tree;

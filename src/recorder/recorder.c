@@ -43,8 +43,8 @@ static bool sleep_until(struct tt_recorder *recorder, uint64_t time)
 static uint64_t stopping_time(const struct tt_recorder *recorder)
 {
 	uint64_t stop = UINT64_MAX;
-	if (recorder->opts.duration && __builtin_add_overflow(recorder->started_at,
-							      recorder->opts.duration, &stop))
+	if (recorder->opts.duration &&
+	    __builtin_add_overflow(recorder->started_at, recorder->opts.duration, &stop))
 		stop = UINT64_MAX;
 	if (recorder->child.dismissed_at)
 		stop = TT_MIN(stop, recorder->child.dismissed_at + DISMISSAL_GRACE);
@@ -106,7 +106,8 @@ static struct tt_error *rotate(struct tt_recorder *recorder)
 	if (rotation->output)
 		TT_TRY(tt_rotation_open(rotation, &writer));
 	TT_CLEANUP(tt_stretch_closep) struct tt_stretch *other = NULL;
-	TT_TRY(tt_stretch_open(recorder->plan, &recorder->request, &recorder->labeller, writer, &other));
+	TT_TRY(tt_stretch_open(recorder->plan, &recorder->request, &recorder->labeller, writer,
+			       &other));
 	TT_TRY_ALLOC(other);
 	TT_TRY(tt_labeller_warn(&recorder->labeller, recorder->stretch->profile));
 	TT_TRY(tt_stretch_store(recorder->stretch, other->profile->origin.clock_start, UINT64_MAX));
@@ -144,7 +145,8 @@ static struct tt_error *keep_schedule(struct tt_recorder *recorder, struct tt_mo
 		return NULL;
 	if (moment->now >= recorder->rotate_at) {
 		TT_TRY(rotate(recorder));
-		recorder->rotate_at += ((moment->now - recorder->rotate_at) / opts->rotate + 1) * opts->rotate;
+		recorder->rotate_at +=
+			((moment->now - recorder->rotate_at) / opts->rotate + 1) * opts->rotate;
 	}
 	moment->wake_at = TT_MIN(moment->wake_at, recorder->rotate_at);
 	return NULL;
@@ -155,7 +157,8 @@ static struct tt_error *sample_until_done(struct tt_recorder *recorder)
 	uint64_t attend_at = 0;
 	uint64_t write_at = 0;
 	recorder->rotate_at = recorder->started_at + recorder->opts.rotate;
-	recorder->watch_at = recorder->started_at + TT_MIN(recorder->opts.watch_interval, FIRST_WATCH);
+	recorder->watch_at =
+		recorder->started_at + TT_MIN(recorder->opts.watch_interval, FIRST_WATCH);
 	TT_TRY(commit(recorder->stretch));
 	while (!recorder->over) {
 		struct tt_moment moment = {.wake_at = TT_MIN(attend_at, stopping_time(recorder))};
@@ -184,7 +187,8 @@ static uint64_t nanoseconds_of(struct timeval time)
 static struct tt_error *warn_of_survivors(struct tt_recorder *recorder)
 {
 	const struct tt_process *survivor =
-		recorder->child.ended ? tt_tasks_survivor(&recorder->stretch->pipeline.tasks) : NULL;
+		recorder->child.ended ? tt_tasks_survivor(&recorder->stretch->pipeline.tasks)
+				      : NULL;
 	if (survivor)
 		TT_TRY_ALLOC(tt_profile_warn(
 			recorder->stretch->profile,
@@ -240,7 +244,8 @@ static struct tt_error *finish(struct tt_recorder *recorder)
 	close_source(recorder);
 	if (recorder->opts.watch)
 		return show_watcher(recorder, tt_now());
-	TT_TRY(tt_stretch_finish(recorder->stretch, recorder->opts.progress, recorder->opts.progress_context));
+	TT_TRY(tt_stretch_finish(recorder->stretch, recorder->opts.progress,
+				 recorder->opts.progress_context));
 	return recorder->rotation.output ? tt_rotation_end(&recorder->rotation) : NULL;
 }
 

@@ -18,7 +18,8 @@ struct tt_error *tt_rotation_start(struct tt_rotation *rotation, const char *out
 	if (strcmp(output, "-") == 0 || strncmp(output, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
 	    (stat(output, &status) == 0 && !S_ISREG(status.st_mode)))
 		return tt_error_remedied(
-			tt_errorf(TT_ERR_ARGUMENT, "a recording that rotates cannot go to %s", output),
+			tt_errorf(TT_ERR_ARGUMENT, "a recording that rotates cannot go to %s",
+				  output),
 			"give a file's name, such as profiles/server.tally; each file gets its time in that name");
 	rotation->keep = keep;
 	TT_TRY_ALLOC(rotation->output = strdup(output));

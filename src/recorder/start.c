@@ -67,12 +67,16 @@ static struct tt_error *open_output(struct tt_recorder *recorder)
 		return NULL;
 	}
 	if (opts->keep && !opts->rotate)
-		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "only a recording that rotates has files to keep"),
-					 "say how long each file lasts, as in --rotate 60");
+		return tt_error_remedied(
+			tt_errorf(TT_ERR_ARGUMENT,
+				  "only a recording that rotates has files to keep"),
+			"say how long each file lasts, as in --rotate 60");
 	if (!opts->rotate)
 		return tt_writer_open(output, &recorder->writer);
 	if (opts->rotate < SHORTEST_STRETCH || opts->rotate > INT64_MAX)
-		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT, "cannot start a new file every %g s", (double)opts->rotate / TT_SECOND),
+		return tt_error_remedied(tt_errorf(TT_ERR_ARGUMENT,
+						   "cannot start a new file every %g s",
+						   (double)opts->rotate / TT_SECOND),
 					 "choose at least 0.1 s");
 	TT_TRY(tt_rotation_start(&recorder->rotation, output, opts->keep));
 	return tt_rotation_open(&recorder->rotation, &recorder->writer);
@@ -126,7 +130,8 @@ static struct tt_error *open_stages(struct tt_recorder *recorder)
 	static struct tt_error *(*const open[])(const struct tt_request *, struct tt_sink,
 						struct tt_stage *) = {
 		[TT_STAGE_PACING] = tt_pacing_open, [TT_STAGE_WAITS] = tt_waits_open};
-	recorder->sink = recorder->opts.rotate ? tt_recorder_relay(recorder) : tt_pipeline_sink(&recorder->stretch->pipeline);
+	recorder->sink = recorder->opts.rotate ? tt_recorder_relay(recorder)
+					       : tt_pipeline_sink(&recorder->stretch->pipeline);
 	for (size_t i = TT_STAGE_COUNT; i--;) {
 		TT_TRY(open[i](&recorder->request, recorder->sink, &recorder->stages[i]));
 		if (recorder->stages[i].sink.take)
@@ -159,7 +164,8 @@ struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *con
 	profile->origin.cpu_count = source->cpu_count;
 	profile->origin.stack_copy = source->stack_copy;
 	TT_TRY(tt_origin_describe(profile, &recorder->request, command));
-	TT_TRY(tt_stretch_open(profile, &recorder->request, &recorder->labeller, TT_TAKE(recorder->writer), &recorder->stretch));
+	TT_TRY(tt_stretch_open(profile, &recorder->request, &recorder->labeller,
+			       TT_TAKE(recorder->writer), &recorder->stretch));
 	TT_TRY(open_stages(recorder));
 	if (source->ops->start)
 		TT_TRY(source->ops->start(source, &recorder->sink));

@@ -12,8 +12,8 @@ struct tt_stretch {
 
 /* `plan` has the events and the origin. The stretch takes over `writer`, also when this fails. */
 struct tt_error *tt_stretch_open(struct tt_profile *plan, const struct tt_request *request,
-				struct tt_labeller *labeller, struct tt_writer *writer,
-				struct tt_stretch **out);
+				 struct tt_labeller *labeller, struct tt_writer *writer,
+				 struct tt_stretch **out);
 /* Tells a new stretch of the threads and mappings that the one before knows.
  */
 struct tt_error *tt_stretch_succeed(struct tt_stretch *stretch, struct tt_stretch *before);
@@ -21,9 +21,9 @@ struct tt_error *tt_stretch_succeed(struct tt_stretch *stretch, struct tt_stretc
 struct tt_error *tt_stretch_store(struct tt_stretch *stretch, uint64_t now, uint64_t settled_until);
 /* Names the frames, which can take a while, and finishes the file. Any thread may call this. */
 struct tt_error *tt_stretch_finish(struct tt_stretch *stretch, tt_progress_fn *progress,
-				  void *progress_context);
+				   void *progress_context);
 /* A named copy with the samples from about `since` on. The earlier ones are forgotten. */
 struct tt_error *tt_stretch_glimpse(struct tt_stretch *stretch, uint64_t since,
-				   struct tt_profile **out);
+				    struct tt_profile **out);
 void tt_stretch_close(struct tt_stretch *stretch);
 TT_DEFINE_CLEANUP(struct tt_stretch, tt_stretch_close)
