@@ -12,6 +12,8 @@ enum {
 	CHOICE_PROCESS,
 	CHOICE_MODULE,
 	CHOICE_REGION,
+	CHOICE_RANK,
+	CHOICE_HOST,
 	CHOICE_LABEL,
 	CHOICE_WHERE,
 	CHOICE_TIME,
@@ -29,6 +31,8 @@ enum {
 	[CHOICE_PROCESS] = {'p', "process", "NAME|PID", "Only samples of this process"}, \
 	[CHOICE_MODULE] = {'m', "module", "NAME", "Only samples taken in this program or library"}, \
 	[CHOICE_REGION] = {0, "region", "NAME", "Only samples within this region"}, \
+	[CHOICE_RANK] = {0, "rank", "RANK", "Only samples of this rank"}, \
+	[CHOICE_HOST] = {0, "host", "NAME", "Only samples taken on this host"}, \
 	[CHOICE_LABEL] = {0, "label", "KEY=VALUE", "Only samples with this label"}, \
 	[CHOICE_WHERE] = {0, "where", "KEY=VALUE", "Only samples with this value, such as cpu=1, mode=user or mapping=heap"}, \
 	[CHOICE_TIME] = {0, "time", "FROM-TO", "Only samples in this range, such as 1.5-2, 200ms- or -3s"}, \

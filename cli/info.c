@@ -19,6 +19,7 @@
 
 #define LABEL_WIDTH 11
 #define LISTED_MODULES 12
+#define LISTED_PLACES 8
 #define SHORT_BUILD_ID 12
 
 enum {
@@ -62,6 +63,32 @@ static void print_command(const struct terminal *terminal, const struct tt_profi
 		print_field(terminal, "Source", "ptrace, because perf events were refused");
 }
 
+/* A run of ranks is written as 0-3. */
+static void print_places(const struct terminal *terminal, const struct tt_profile_info *info)
+{
+	char list[LISTED_PLACES * 72] = "";
+	for (size_t i = 0; i < info->host_count && i < LISTED_PLACES; i++)
+		sprintf(strchr(list, 0), "%s%.64s", i ? ", " : "", info->hosts[i]);
+	if (info->host_count > 1)
+		print_field(terminal, "Hosts", "%s: %s%s", format_count(info->host_count).text,
+			    list, info->host_count > LISTED_PLACES ? ", ..." : "");
+	*list = '\0';
+	size_t at = 0;
+	for (size_t runs = 0; at < info->rank_count && runs < LISTED_PLACES; runs++) {
+		size_t first = at++;
+		while (at < info->rank_count && info->ranks[at] == info->ranks[at - 1] + 1)
+			at++;
+		sprintf(strchr(list, 0), "%s%" PRIu32, runs ? ", " : "", info->ranks[first]);
+		if (at - first > 1)
+			sprintf(strchr(list, 0), "-%" PRIu32, info->ranks[at - 1]);
+	}
+	if (info->rank_count == 1)
+		print_field(terminal, "Rank", "%s", list);
+	else if (info->rank_count)
+		print_field(terminal, "Ranks", "%s: %s%s", format_count(info->rank_count).text,
+			    list, at < info->rank_count ? ", ..." : "");
+}
+
 static void print_origin(const struct terminal *terminal, const struct tt_profile_info *info)
 {
 	time_t seconds = (time_t)(info->wall_start / 1000000000);
@@ -73,8 +100,10 @@ static void print_origin(const struct terminal *terminal, const struct tt_profil
 			    *info->recorder_version ? ", by ticktally " : "",
 			    info->recorder_version);
 	if (*info->host || *info->kernel_release)
-		print_field(terminal, "Host", "%s, Linux %s, %s", info->host, info->kernel_release,
+		print_field(terminal, *info->host ? "Host" : "System", "%s%sLinux %s, %s",
+			    info->host, *info->host ? ", " : "", info->kernel_release,
 			    info->architecture);
+	print_places(terminal, info);
 	if (info->cpu_count)
 		print_field(terminal, "Processor", "%s%s%" PRIu32 " CPU%s", info->processor,
 			    *info->processor ? ", " : "", info->cpu_count, plural(info->cpu_count));
@@ -238,6 +267,11 @@ static void write_origin(struct json *json, const struct tt_profile_info *info)
 	json_string(json, "target", targets[info->target]);
 	json_bool(json, "traced", info->traced);
 	write_text(json, "host", info->host);
+	write_texts(json, "hosts", info->hosts, info->host_count);
+	json_begin_array(json, "ranks");
+	for (size_t i = 0; i < info->rank_count; i++)
+		json_unsigned(json, NULL, info->ranks[i]);
+	json_end_array(json);
 	write_text(json, "kernel_release", info->kernel_release);
 	write_text(json, "architecture", info->architecture);
 	write_text(json, "processor", info->processor);

@@ -75,6 +75,7 @@ const struct command merge_command = {
 	.description =
 		"Each FILE is a recording, or perf's. The result holds every sample, and stands alone.",
 	.examples = "ticktally merge -o all.tally run-*.tally\n"
+		    "ticktally merge -o profile.tally profile.*.tally\n"
 		    "ticktally merge -o kept.tally perf.data",
 	.options = options,
 	.option_count = COUNT(options),

@@ -25,6 +25,7 @@ enum {
 
 enum {
 	DEFAULT_ROWS = 25,
+	DEFAULT_PLACES = 8,
 	DEFAULT_THRESHOLD_PERCENT = 1,
 };
 
@@ -33,7 +34,7 @@ static const struct command_option options[] = {
 	CHOICE_OPTIONS,
 	[OPTION_TREE] = {0, "tree", NULL, "Show the call tree, from the outermost callers down"},
 	[OPTION_CALLERS] = {0, "callers", "FUNCTION", "Show who calls FUNCTION, or each hot function", true},
-	[OPTION_BY] = {0, "by", "KEY", "A row for each function, symbol (with what is inlined into it, as in perf), thread, process, program, module, line, cpu, mode, region, label:KEY, or attached value such as mapping"},
+	[OPTION_BY] = {0, "by", "KEY", "A row for each function, symbol (with what is inlined into it, as in perf), thread, process, program, module, line, cpu, mode, region, label:KEY, or attached value such as mapping. rank and host compare each function across those"},
 	[OPTION_SORT] = {'s', "sort", "self|total", "The order of a table's rows (default: self)"},
 	[OPTION_LIMIT] = {'n', "limit", "ROWS", "Show this many rows; 0 is all (default: 25 in a text table)"},
 	[OPTION_THRESHOLD] = {0, "threshold", "PCT", "Hide a tree's lighter branches (default: 1, or 0 in JSON)"},
@@ -48,6 +49,7 @@ struct request {
 	size_t limit;
 	struct tt_table_opts table;
 	struct tt_tree_opts tree;
+	struct tt_spread_opts spread; /* Its key is NULL for other views. */
 };
 
 static bool ends_with(const char *text, const char *suffix)
@@ -135,6 +137,11 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 			 .callers = callers,
 			 .fold_recursion = !json && !option_given(arguments, OPTION_EXPAND)},
 	};
+	static const char *const places[] = {"rank", "host"};
+	for (size_t i = 0; request->table.key && i < COUNT(places); i++)
+		if (is_keyword(request->table.key, places[i]))
+			request->spread =
+				(struct tt_spread_opts){sizeof(request->spread), places[i], order};
 	if (callers && callers->detached && !arguments->operand_count &&
 	    names_a_profile(callers->value)) {
 		request->path = callers->value;
@@ -143,10 +150,11 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 	return true;
 }
 
-/* One of these is set. */
+/* A tree or a table. A table of ranks or hosts comes with a spread. */
 struct result {
 	struct tt_table *table;
 	struct tt_tree *tree;
+	struct tt_spread *spread;
 };
 
 static void print_title(const struct view *view, const struct tt_profile *profile, const char *path)
@@ -206,6 +214,10 @@ static void print_report(const struct request *request, const struct choice *cho
 	if (!view.coverage->samples) {
 		view_explain_no_samples(&view);
 	} else {
+		if (result->spread) {
+			spread_print(&view, result->spread, &request->spread);
+			view.limit = view.limit == DEFAULT_ROWS ? DEFAULT_PLACES : view.limit;
+		}
 		if (result->tree)
 			print_tree(&view, result->tree, &request->tree);
 		else
@@ -237,6 +249,8 @@ static void write_json(const struct request *request, const struct tt_coverage *
 	json_unsigned(&json, "duration", coverage->duration);
 	json_string(&json, "filters", *coverage->filters ? coverage->filters : NULL);
 	notes_write_json(&json, coverage);
+	if (result->spread)
+		spread_write_json(&json, result->spread, &request->spread, request->limit);
 	if (result->tree)
 		tree_write_json(&json, result->tree, request->tree.callers, request->limit);
 	else
@@ -250,16 +264,19 @@ static int report(const struct request *request, const struct choice *choice)
 	struct tt_error *error =
 		request->is_tree ? tt_tree_open(choice->selection, &request->tree, &result.tree)
 				 : tt_table_open(choice->selection, &request->table, &result.table);
-	if (error)
-		return fail_with(error);
+	if (!error && request->spread.key)
+		error = tt_spread_open(choice->selection, &request->spread, &result.spread);
 	progress_clear();
-	if (request->json)
+	if (error)
+		fail_with(error);
+	else if (request->json)
 		write_json(request, tt_selection_coverage(choice->selection), &result);
 	else
 		print_report(request, choice, &result);
 	tt_table_close(result.table);
 	tt_tree_close(result.tree);
-	return 0;
+	tt_spread_close(result.spread);
+	return error ? COMMAND_FAILED : 0;
 }
 
 static int run(const struct arguments *arguments)

@@ -13,6 +13,7 @@
 #include "exit_code.h"
 #include "failure.h"
 #include "interruption.h"
+#include "paths.h"
 #include "quantity.h"
 #include "stat_output.h"
 #include "values.h"
@@ -65,7 +66,9 @@ static const struct command_option options[] = {
 		       "Print perf's columns, with SEP between them"},
 	[JSON_OUTPUT] = {'j', "json-output", NULL, "Print perf's JSON, an object to a line"},
 	[JSON] = {0, "json", NULL, "The same as -j"},
-	[OUTPUT] = {'o', "output", "FILE", "Write here, and not to standard error"},
+	[OUTPUT] =
+		{'o', "output", "FILE",
+		 "Write here, and not to standard error. %h is the host, %p the pid, %r the rank"},
 	[APPEND] = {0, "append", NULL, "Add to FILE, and keep what it holds"},
 	[LOG_FD] = {0, "log-fd", "FD", "Write to this descriptor"},
 	[BIG_NUM] = {'B', "big-num", NULL, "Group thousands in the text form (the default)"},
@@ -229,11 +232,14 @@ static bool open_output(const struct arguments *arguments, struct counting *coun
 	uint64_t fd = STDERR_FILENO;
 	if (!option_number(arguments, LOG_FD, 0, INT_MAX, &fd))
 		return false;
-	const char *path = option_text(arguments, OUTPUT, "-");
+	char *path = output_name(option_text(arguments, OUTPUT, "-"));
+	if (!path)
+		return false;
 	bool to_file = strcmp(path, "-") != 0;
 	FILE *stream =
 		to_file ? open_file(path, option_given(arguments, APPEND), !counting->output.json)
 			: open_descriptor((int)fd);
+	free(path);
 	counting->shares_stderr = !to_file && fd == STDERR_FILENO;
 	if (stream)
 		counting->output.terminal = terminal_of(stream);

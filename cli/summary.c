@@ -9,6 +9,8 @@
 #include "shell.h"
 #include "views.h"
 
+#define MERGE "ticktally merge -o " TT_DEFAULT_PROFILE " "
+
 enum {
 	HOTTEST_SHOWN = 5
 };
@@ -74,6 +76,16 @@ static void print_ending(const struct view *view, const char *path)
 	notes_print(&view->terminal, coverage, NOTES_BRIEF);
 	if (!coverage->all_samples)
 		return;
+	if (tt_launcher_rank() == 0) {
+		view_print_remark(view, "This is rank 0; the others write their files silently.");
+		print_step(&view->terminal, "Next: ",
+			   strcmp(path, "profile.0.tally") == 0 ? MERGE TT_DEFAULT_RANK_PROFILES
+								: MERGE "FILE...",
+			   TT_DEFAULT_PROFILE);
+		print_step(&view->terminal, "Then: ", "ticktally report --by rank",
+			   TT_DEFAULT_PROFILE);
+		return;
+	}
 	print_step(&view->terminal, "Next: ", "ticktally report", path);
 	view_print_remark(view, "      (add %s--tree, --callers or --by %s for other views)",
 			  coverage->other_events ? "--event NAME, " : "",

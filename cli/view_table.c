@@ -18,6 +18,8 @@ enum {
 enum column {
 	COLUMN_NAME,
 	COLUMN_FUNCTION,
+	COLUMN_RANK,
+	COLUMN_HOST,
 	COLUMN_TID,
 	COLUMN_PID,
 	COLUMN_PROCESS,
@@ -29,6 +31,7 @@ enum column {
 static const char *const headings[COLUMN_COUNT] = {
 	[COLUMN_FUNCTION] = "Function", [COLUMN_TID] = "TID",	    [COLUMN_PID] = "PID",
 	[COLUMN_PROCESS] = "Process",	[COLUMN_MODULE] = "Module", [COLUMN_PATH] = "Path",
+	[COLUMN_RANK] = "Rank",		[COLUMN_HOST] = "Host",
 };
 
 struct cells {
@@ -49,6 +52,8 @@ static void fill_cells(struct cells *cells, const struct tt_row *row)
 	snprintf(cells->pid, sizeof(cells->pid), "%u", row->pid);
 	cells->text[COLUMN_NAME] = row->name;
 	cells->text[COLUMN_FUNCTION] = row->function;
+	cells->text[COLUMN_RANK] = row->rank;
+	cells->text[COLUMN_HOST] = row->host;
 	cells->text[COLUMN_TID] = row->tid ? cells->tid : NULL;
 	cells->text[COLUMN_PID] = row->pid ? cells->pid : NULL;
 	cells->text[COLUMN_PROCESS] = row->process;
@@ -257,6 +262,8 @@ void table_write_json(struct json *json, const struct tt_table *table, size_t li
 		write_number_if_any(json, "tid", row->tid);
 		write_number_if_any(json, "pid", row->pid);
 		write_text_if_any(json, "process", row->process);
+		write_text_if_any(json, "host", row->host);
+		write_text_if_any(json, "rank", row->rank);
 		json_end_object(json);
 	}
 	json_end_array(json);

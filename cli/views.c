@@ -7,8 +7,7 @@
 #include "formatted.h"
 #include "quantity.h"
 
-__attribute__((format(printf, 2, 3))) static void print_line(const struct view *view,
-							     const char *format, ...)
+void view_print_line(const struct view *view, const char *format, ...)
 {
 	char *text = FORMATTED_ARGUMENTS(format);
 	print_wrapped(&view->terminal, text ?: "", 0);
@@ -30,33 +29,34 @@ static void print_split(const struct view *view)
 			 format_share(coverage->user_weight, whole).text,
 			 format_share(coverage->kernel_weight, whole).text);
 	if (coverage->wall_clock)
-		print_line(view, "%s running (%s), %s waiting. Each thread's time counts.",
-			   format_share(whole - coverage->waiting_weight, whole).text, modes,
-			   format_share(coverage->waiting_weight, whole).text);
+		view_print_line(view, "%s running (%s), %s waiting. Each thread's time counts.",
+				format_share(whole - coverage->waiting_weight, whole).text, modes,
+				format_share(coverage->waiting_weight, whole).text);
 	else if (one_mode)
-		print_line(view, "%s mode only; %s.", coverage->user_only ? "User" : "Kernel",
-			   modes);
+		view_print_line(view, "%s mode only; %s.", coverage->user_only ? "User" : "Kernel",
+				modes);
 	else if (coverage->idle_weight)
-		print_line(view, "%s, %s idle.", modes,
-			   format_share(coverage->idle_weight, whole).text);
+		view_print_line(view, "%s, %s idle.", modes,
+				format_share(coverage->idle_weight, whole).text);
 	else
-		print_line(view, "%s.", modes);
+		view_print_line(view, "%s.", modes);
 }
 
 void view_print_heading(const struct view *view)
 {
 	const struct tt_coverage *coverage = view->coverage;
 	bool is_time = strcmp(coverage->unit, "ns") == 0;
-	print_line(view, "%s sample%s: %s %s%s in %s", format_count(coverage->event_samples).text,
-		   plural(coverage->event_samples),
-		   format_weight(coverage->event_weight, coverage->unit).text, is_time ? "of " : "",
-		   coverage->event, format_duration(coverage->duration).text);
+	view_print_line(view, "%s sample%s: %s %s%s in %s",
+			format_count(coverage->event_samples).text, plural(coverage->event_samples),
+			format_weight(coverage->event_weight, coverage->unit).text,
+			is_time ? "of " : "", coverage->event,
+			format_duration(coverage->duration).text);
 	if (*coverage->filters)
-		print_line(view, "Only %s: %s sample%s, %s (%s of all). Shares are of these.",
-			   coverage->filters, format_count(coverage->samples).text,
-			   plural(coverage->samples),
-			   format_weight(coverage->weight, coverage->unit).text,
-			   format_share(coverage->weight, coverage->event_weight).text);
+		view_print_line(view, "Only %s: %s sample%s, %s (%s of all). Shares are of these.",
+				coverage->filters, format_count(coverage->samples).text,
+				plural(coverage->samples),
+				format_weight(coverage->weight, coverage->unit).text,
+				format_share(coverage->weight, coverage->event_weight).text);
 	if (coverage->weight)
 		print_split(view);
 }
@@ -89,18 +89,18 @@ void view_explain_no_samples(const struct view *view)
 {
 	const struct tt_coverage *coverage = view->coverage;
 	if (strcmp(coverage->unit, "ns") == 0)
-		print_line(
+		view_print_line(
 			view,
 			"There are no samples. One is taken every %s%s; a longer run or a higher rate gives some.",
 			format_duration(coverage->period).text,
 			coverage->wall_clock ? "" : " that a thread runs");
 	else if (coverage->period == 1)
-		print_line(view, "There are no samples: the event did not occur%s.",
-			   coverage->user_only	   ? " in user mode"
-			   : coverage->kernel_only ? " in the kernel"
-						   : "");
+		view_print_line(view, "There are no samples: the event did not occur%s.",
+				coverage->user_only	? " in user mode"
+				: coverage->kernel_only ? " in the kernel"
+							: "");
 	else
-		print_line(
+		view_print_line(
 			view,
 			"There are no samples: the event was too rare. `record -c 1` samples each occurrence.");
 }

@@ -1,7 +1,7 @@
 /* Tables and trees, for people and as JSON. */
 #pragma once
 
-#include <ticktally/analysis.h>
+#include <ticktally/ranks.h>
 
 #include "json.h"
 #include "terminal.h"
@@ -18,6 +18,8 @@ void view_print_heading(const struct view *view);
 void view_explain_no_samples(const struct view *view);
 /* A share of the selected weight, right-aligned in SHARE_WIDTH columns and coloured by size. */
 void view_print_share(const struct view *view, uint64_t weight);
+void view_print_line(const struct view *view, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
 void view_print_remark(const struct view *view, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
@@ -28,6 +30,11 @@ enum {
 
 void table_print(const struct view *view, const struct tt_table *table, bool totals);
 void table_write_json(struct json *json, const struct tt_table *table, size_t limit);
+
+void spread_print(const struct view *view, const struct tt_spread *spread,
+		  const struct tt_spread_opts *opts);
+void spread_write_json(struct json *json, const struct tt_spread *spread,
+		       const struct tt_spread_opts *opts, size_t limit);
 
 struct tree_style {
 	bool callers;

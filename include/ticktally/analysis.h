@@ -93,6 +93,7 @@ struct tt_row {
 	const char *file;
 	const char *process;
 	uint32_t line, pid, tid;
+	const char *host, *rank; /* Of a process or thread, where the recording has several. */
 };
 
 struct tt_table_opts {

@@ -139,6 +139,12 @@ struct tt_profile_info {
 	uint32_t target; /* enum tt_target_kind */
 	bool traced;	 /* Sampled with ptrace, because perf events were refused. */
 	bool imported;	 /* Recorded by perf. */
+
+	/* All that are known, each once and in order. `host` is empty if there are several. */
+	const char *const *hosts;
+	size_t host_count;
+	const uint32_t *ranks;
+	size_t rank_count;
 };
 
 /* The result lives as long as the profile. */

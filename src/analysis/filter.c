@@ -156,7 +156,8 @@ static struct tt_error *add_match_words(struct tt_selection *selection,
 	const char *names[3];
 	size_t listed = 0;
 	size_t unlisted = 0;
-	for (uint32_t group = 0; group < tt_group_count(selection->profile, key); group++) {
+	size_t count = tt_group_count(selection->profile, key);
+	for (uint32_t group = 0; group < count; group++) {
 		struct tt_row row = {0};
 		if (!chosen[group])
 			continue;

@@ -162,10 +162,59 @@ static uint32_t process_of(const struct tt_group_key *key, const struct tt_sampl
 static bool describe_process(const struct tt_profile *profile, uint32_t group,
 			     struct tt_arena *text, struct tt_row *row)
 {
-	(void)text;
-	row->name = text_or(profile, profile->processes.items[group].name, "[unnamed]");
-	row->pid = profile->processes.items[group].pid;
-	return true;
+	const struct tt_process_entry *process = &profile->processes.items[group];
+	row->name = text_or(profile, process->name, "[unnamed]");
+	row->pid = process->pid;
+	row->host = profile->origin.host ? NULL : text_or(profile, process->host, NULL);
+	if (profile->origin.rank || !process->rank)
+		return true;
+	row->rank = tt_row_text(text, "%u", process->rank - 1);
+	return row->rank;
+}
+
+struct tt_place_suffix tt_place_suffix(const struct tt_profile *profile, uint32_t process)
+{
+	const struct tt_process_entry *entry = &profile->processes.items[process];
+	const char *host = profile->origin.host ? "" : tt_profile_text(profile, entry->host);
+	struct tt_place_suffix suffix = {""};
+	if (entry->rank && !profile->origin.rank)
+		(void)snprintf(suffix.text, sizeof(suffix.text), " (rank %u%s%.64s)",
+			       entry->rank - 1, *host ? ", " : "", host);
+	else if (*host)
+		(void)snprintf(suffix.text, sizeof(suffix.text), " (%.64s)", host);
+	return suffix;
+}
+
+const char *tt_placed_name(const struct tt_profile *profile, uint32_t process, const char *name,
+			   struct tt_arena *text)
+{
+	struct tt_place_suffix suffix = tt_place_suffix(profile, process);
+	size_t size = strlen(name) + strlen(suffix.text) + 1;
+	char *placed = tt_arena_alloc(text, size);
+	if (placed)
+		(void)snprintf(placed, size, "%s%s", name, suffix.text);
+	return placed;
+}
+
+static size_t count_ranks(const struct tt_profile *profile)
+{
+	uint32_t highest = profile->origin.rank;
+	tt_vector_each(process, &profile->processes)
+		highest = TT_MAX(highest, process->rank);
+	return (size_t)highest + 1;
+}
+
+static uint32_t place_of(const struct tt_group_key *key, const struct tt_sample_decoder *decoder)
+{
+	return key->place_of(decoder->profile, process_of(key, decoder));
+}
+
+static bool describe_rank(const struct tt_profile *profile, uint32_t group, struct tt_arena *text,
+			  struct tt_row *row)
+{
+	(void)profile;
+	row->name = group ? tt_row_text(text, "%u", group - 1) : "[no rank]";
+	return row->name;
 }
 
 /* A program is all the processes with one name, and that string is its group. */
@@ -179,8 +228,8 @@ static uint32_t program_of(const struct tt_group_key *key, const struct tt_sampl
 	return decoder->profile->processes.items[process_of(key, decoder)].name;
 }
 
-static bool describe_program(const struct tt_profile *profile, uint32_t group,
-			     struct tt_arena *text, struct tt_row *row)
+static bool describe_string(const struct tt_profile *profile, uint32_t group, struct tt_arena *text,
+			    struct tt_row *row)
 {
 	(void)text;
 	row->name = text_or(profile, group, "[unnamed]");
@@ -201,7 +250,8 @@ static uint32_t thread_of(const struct tt_group_key *key, const struct tt_sample
 static bool describe_thread(const struct tt_profile *profile, uint32_t group, struct tt_arena *text,
 			    struct tt_row *row)
 {
-	describe_process(profile, profile->threads.items[group].process, text, row);
+	if (!describe_process(profile, profile->threads.items[group].process, text, row))
+		return false;
 	row->process = row->name;
 	row->name = tt_thread_name(profile, group);
 	row->tid = profile->threads.items[group].tid;
@@ -263,7 +313,7 @@ static const struct tt_group_key *const keys[] = {
 	&(const struct tt_group_key){"process", "processes", count_processes, process_of, NULL,
 				     describe_process},
 	&(const struct tt_group_key){"program", "programs", count_strings, program_of, NULL,
-				     describe_program, .has_unused_groups = true},
+				     describe_string, .has_unused_groups = true},
 	&(const struct tt_group_key){"module", "modules", count_modules, NULL, group_by_module,
 				     describe_module},
 	&(const struct tt_group_key){"line", "lines", count_locations, NULL, group_by_line,
@@ -274,6 +324,11 @@ static const struct tt_group_key *const keys[] = {
 				     .has_unused_groups = true},
 	&(const struct tt_group_key){"symbol", "symbols", count_functions, NULL, group_by_symbol,
 				     describe_function, .filters_whole_stack = true},
+	&(const struct tt_group_key){"rank", "ranks", count_ranks, place_of, NULL, describe_rank,
+				     .has_unused_groups = true, .place_of = tt_process_rank},
+	&(const struct tt_group_key){"host", "hosts", count_strings, place_of, NULL,
+				     describe_string, .has_unused_groups = true,
+				     .place_of = tt_process_host},
 };
 
 const char *tt_key_name(size_t index)

@@ -26,6 +26,8 @@ struct tt_group_key {
 	tt_string attached; /* Its name. */
 	struct tt_value_groups *values;
 	const bool *wanted; /* By group, in a filter; a sample may be in several. */
+	/* For rank and host: a process's group, where 0 stands for none. */
+	uint32_t (*place_of)(const struct tt_profile *profile, uint32_t process);
 };
 
 extern const struct tt_group_key tt_function_key;
@@ -48,6 +50,16 @@ bool tt_group_describe(const struct tt_profile *profile, const struct tt_group_k
 const char *tt_row_text(struct tt_arena *text, const char *format, ...) TT_PRINTF(2);
 /* The group of each location, to be freed; NULL when memory runs out. */
 uint32_t *tt_location_groups(const struct tt_profile *profile, const struct tt_group_key *key);
+
+struct tt_place_suffix {
+	char text[128];
+};
+
+/* What tells a process from those elsewhere, as " (rank 2, node7)"; empty if there are none. */
+struct tt_place_suffix tt_place_suffix(const struct tt_profile *profile, uint32_t process);
+/* A name with that suffix; NULL when memory runs out. */
+const char *tt_placed_name(const struct tt_profile *profile, uint32_t process, const char *name,
+			   struct tt_arena *text);
 /* The last part of its path. */
 const char *tt_module_name(const struct tt_profile *profile, uint32_t module);
 const char *tt_thread_name(const struct tt_profile *profile, uint32_t thread);

@@ -55,6 +55,7 @@ static bool merge_origin(struct tt_adoption *adoption, bool is_first)
 		if (*facts[i][0] != *facts[i][1])
 			*facts[i][0] = 0;
 	}
+	ours->rank = ours->rank == theirs.rank ? theirs.rank : 0;
 	ours->traced |= theirs.traced;
 	ours->imported &= theirs.imported;
 	if (!is_first)
@@ -187,6 +188,24 @@ static bool copy_samples(struct tt_merger *merger, struct input *input)
 	return tt_sample_encoder_store(&merger->encoder, merger->adopter.profile);
 }
 
+/* A rank that has no samples still counts in a minimum and a mean, so it keeps a process. */
+static bool keep_ranks(struct input *input)
+{
+	const struct tt_profile *from = input->adoption.from;
+	if (input->selection)
+		return true;
+	for (uint32_t i = 0; i < from->processes.count; i++)
+		if (tt_process_rank(from, i) && tt_adopt_process(&input->adoption, i) == TT_NONE)
+			return false;
+	if (from->processes.count || !from->origin.rank)
+		return true;
+	struct tt_process_entry idle = {
+		.host = tt_adopt_string(&input->adoption, from->origin.host),
+		.rank = from->origin.rank};
+	return idle.host != TT_NONE &&
+	       tt_vector_push(&input->adoption.adopter->profile->processes, idle);
+}
+
 static struct tt_error *add(struct tt_merger *merger, const struct tt_profile *profile,
 			    const struct tt_selection *selection)
 {
@@ -196,7 +215,7 @@ static struct tt_error *add(struct tt_merger *merger, const struct tt_profile *p
 		     merge_origin(&input.adoption, is_first) && merge_events(&input, is_first) &&
 		     merge_warnings(&input));
 	merge_outcome(&input, is_first);
-	TT_TRY_ALLOC(copy_samples(merger, &input));
+	TT_TRY_ALLOC(copy_samples(merger, &input) && keep_ranks(&input));
 	return tt_writer_append(merger->writer, merger->adopter.profile);
 }
 

@@ -176,7 +176,8 @@ static int compare_rows(const void *left, const void *right)
 	return TT_ORDER(b->self, a->self) ?: TT_ORDER(b->total, a->total) ?:
 	       strcmp(a->name, b->name) ?: TT_ORDER(a->pid, b->pid) ?: TT_ORDER(a->tid, b->tid) ?:
 	       strcmp(a->module_path ?: "", b->module_path ?: "") ?:
-	       strcmp(a->function ?: "", b->function ?: "");
+	       strcmp(a->function ?: "", b->function ?: "") ?:
+ strcmp(a->host ?: "", b->host ?: "") ?: strverscmp(a->rank ?: "", b->rank ?: "");
 }
 
 static int compare_totals(const void *left, const void *right)

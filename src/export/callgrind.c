@@ -153,12 +153,18 @@ static void print_path(struct writer *writer, const char *key, tt_string path, u
 	writer->strings[path] |= defined;
 }
 
-static void print_task(struct writer *writer, const char *kind, uint32_t id, tt_string name)
+static void print_task(struct writer *writer, const char *kind, uint32_t id, tt_string name,
+		       uint32_t process)
 {
 	tt_print(&writer->printer, kind);
 	tt_print_number(&writer->printer, id);
 	tt_print(&writer->printer, "] ");
 	print_name(writer, tt_profile_text(writer->profile, name));
+	struct tt_place_suffix place = tt_place_suffix(writer->profile, process);
+	if (*place.text) {
+		tt_print_char(&writer->printer, ' ');
+		print_name(writer, place.text + 1);
+	}
 }
 
 static void print_node_name(struct writer *writer, uint32_t node)
@@ -168,12 +174,13 @@ static void print_node_name(struct writer *writer, uint32_t node)
 	if (node >= graph->first_process) {
 		struct tt_process_entry process =
 			profile->processes.items[node - graph->first_process];
-		print_task(writer, "[process ", process.pid, process.name);
+		print_task(writer, "[process ", process.pid, process.name,
+			   node - graph->first_process);
 		return;
 	}
 	if (node >= graph->first_thread) {
 		struct tt_thread_entry thread = profile->threads.items[node - graph->first_thread];
-		print_task(writer, "[thread ", thread.tid, thread.name);
+		print_task(writer, "[thread ", thread.tid, thread.name, thread.process);
 		return;
 	}
 	print_name(writer, tt_label_name(profile, node));

@@ -288,7 +288,7 @@ static void print_thread(struct writer *writer, uint32_t index)
 	tt_print(out, "{\"name\":");
 	tt_print_json(out, tt_thread_name(profile, index));
 	tt_print(out, ",\"processName\":");
-	tt_print_json(out, tt_profile_text(profile, process->name));
+	tt_print_process_json(out, profile, thread->process);
 	tt_print(out, ",\"pid\":");
 	print_id(out, process->pid, process_turn(writer, thread->process));
 	tt_print(out, ",\"tid\":");

@@ -21,11 +21,12 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_LINE };
 
-/* The string table begins with these. Those from THREAD to STACK are the keys of labels. */
-enum word { EMPTY, THREAD, TID, PROCESS, PID, MODE, STACK, USER, KERNEL, INFERRED, UNNAMED };
+/* The string table begins with these. Those from THREAD to RANK are the keys of labels. */
+enum word { EMPTY, THREAD, TID, PROCESS, PID, MODE, STACK, HOST, RANK, USER, KERNEL, INFERRED, UNNAMED };
 /* clang-format on */
-static const char *const words[] = {"",	     "thread", "tid",	 "process",  "pid",	 "mode",
-				    "stack", "user",   "kernel", "inferred", "[unnamed]"};
+static const char *const words[] = {"",	      "thread",	  "tid",      "process", "pid",
+				    "mode",   "stack",	  "host",     "rank",	 "user",
+				    "kernel", "inferred", "[unnamed]"};
 
 /* Mappings have no time, so each file gets addresses of its own: its ID, then the offset. */
 #define OFFSET_BITS 36
@@ -39,6 +40,7 @@ struct writer {
 	const struct tt_selection *selection;
 	const struct tt_profile *profile;
 	struct tt_printer printer;
+	const struct tt_profile_info *info;
 	struct tt_pprof_rows rows;
 	struct tt_message message, part;
 	struct tt_arena text;
@@ -150,11 +152,18 @@ static void write_comments(struct writer *writer)
 				      tt_profile_text(profile, profile->keys.items[i].name));
 }
 
-static bool is_common_key(const char *name)
+/* Host and rank are labels only where they tell processes apart. */
+static bool is_used(const struct writer *writer, enum word key)
 {
-	for (enum word word = THREAD; word <= STACK; word++)
+	return key == HOST ? writer->info->host_count > 1
+			   : key != RANK || writer->info->rank_count > 1;
+}
+
+static bool is_common_key(const struct writer *writer, const char *name)
+{
+	for (enum word word = THREAD; word <= RANK; word++)
 		if (strcmp(name, words[word]) == 0)
-			return true;
+			return is_used(writer, word);
 	return false;
 }
 
@@ -163,6 +172,8 @@ static bool name_keys(struct writer *writer)
 {
 	const struct tt_profile *profile = writer->profile;
 	TT_CLEANUP(tt_map_free) struct tt_map taken = {0};
+	if (!(writer->info = tt_profile_info(profile)))
+		return false;
 	tt_vector_each(key, &profile->keys) {
 		const char *name = tt_profile_text(profile, key->name);
 		if (!tt_map_put(&taken, tt_hash_bytes(name, strlen(name)), 0))
@@ -171,11 +182,11 @@ static bool name_keys(struct writer *writer)
 	for (size_t i = 0; i < profile->keys.count; i++) {
 		const char *name = tt_profile_text(profile, profile->keys.items[i].name);
 		const char *label = tt_pprof_label_of(name);
-		if (label && *label && !is_common_key(label) &&
+		if (label && *label && !is_common_key(writer, label) &&
 		    tt_map_get(&taken, tt_hash_bytes(label, strlen(label))) == TT_NONE)
 			name = label;
-		writer->key_names[i] =
-			add_joined(writer, is_common_key(name) ? TT_FIELD_PREFIX : "", name);
+		writer->key_names[i] = add_joined(
+			writer, is_common_key(writer, name) ? TT_FIELD_PREFIX : "", name);
 	}
 	return true;
 }
@@ -208,6 +219,10 @@ static void add_common_labels(struct writer *writer, const struct tt_pprof_set *
 	add_label(writer, TID, LABEL_NUMBER, thread->tid);
 	add_label(writer, PROCESS, LABEL_TEXT, string_or(writer, process->name, UNNAMED));
 	add_label(writer, PID, LABEL_NUMBER, process->pid);
+	if (process->host && is_used(writer, HOST))
+		add_label(writer, HOST, LABEL_TEXT, string_or(writer, process->host, UNNAMED));
+	if (process->rank && is_used(writer, RANK))
+		add_label(writer, RANK, LABEL_NUMBER, process->rank - 1);
 	add_label(writer, MODE, LABEL_TEXT, set->kernel ? KERNEL : USER);
 	if (set->inferred)
 		add_label(writer, STACK, LABEL_TEXT, INFERRED);

@@ -123,3 +123,13 @@ char *tt_spell(struct tt_arena *arena, const char *name)
 		tt_text_escape(text, length + 1, name);
 	return text;
 }
+
+void tt_print_process_json(struct tt_printer *printer, const struct tt_profile *profile,
+			   uint32_t process)
+{
+	TT_CLEANUP(tt_arena_free) struct tt_arena text = {0};
+	const char *name = tt_profile_text(profile, profile->processes.items[process].name);
+	name = tt_placed_name(profile, process, name, &text);
+	printer->out_of_memory |= !name;
+	tt_print_json(printer, name ?: "");
+}

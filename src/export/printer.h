@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/keys.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "export/gzip.h"
@@ -63,3 +64,6 @@ void tt_print_json(struct tt_printer *printer, const char *text);
 
 /* A copy of a name with each unsafe byte spelt \xNN; NULL when memory runs out. */
 char *tt_spell(struct tt_arena *arena, const char *name);
+/* A process's name as JSON, with its rank and host where the recording has several. */
+void tt_print_process_json(struct tt_printer *printer, const struct tt_profile *profile,
+			   uint32_t process);

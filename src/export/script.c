@@ -139,7 +139,9 @@ static bool add_thread(struct writer *writer, uint32_t index)
 {
 	const struct tt_profile *profile = writer->profile;
 	const struct tt_thread_entry *thread = &profile->threads.items[index];
-	char *name = spell_word(&writer->scratch, tt_thread_name(profile, index), ";");
+	const char *placed = tt_placed_name(profile, thread->process,
+					    tt_thread_name(profile, index), &writer->scratch);
+	char *name = placed ? spell_word(&writer->scratch, placed, ";") : NULL;
 	if (!name)
 		return false;
 	if (*name == '#' || *name == '{') /* A comment, or JSON. */

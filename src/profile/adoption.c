@@ -160,13 +160,16 @@ uint32_t tt_adopt_stack(struct tt_adoption *adoption, uint32_t stack)
 	return ours;
 }
 
-static uint32_t adopt_process(struct tt_adoption *adoption, uint32_t index)
+uint32_t tt_adopt_process(struct tt_adoption *adoption, uint32_t index)
 {
 	if (adoption->processes[index])
 		return adoption->processes[index] - 1;
 	struct tt_profile *to = adoption->adopter->profile;
 	struct tt_process_entry process = adoption->from->processes.items[index];
-	if (!adopt_in_place(adoption, &process.name) || !tt_vector_push(&to->processes, process))
+	process.host = tt_process_host(adoption->from, index);
+	process.rank = tt_process_rank(adoption->from, index);
+	if (!adopt_in_place(adoption, &process.name) || !adopt_in_place(adoption, &process.host) ||
+	    !tt_vector_push(&to->processes, process))
 		return TT_NONE;
 	return remember(&adoption->processes[index],
 			to->dropped_processes + (uint32_t)to->processes.count - 1);
@@ -178,7 +181,7 @@ uint32_t tt_adopt_thread(struct tt_adoption *adoption, uint32_t thread)
 		return adoption->threads[thread] - 1;
 	struct tt_profile *to = adoption->adopter->profile;
 	struct tt_thread_entry entry = adoption->from->threads.items[thread];
-	entry.process = adopt_process(adoption, entry.process);
+	entry.process = tt_adopt_process(adoption, entry.process);
 	if (entry.process == TT_NONE || !adopt_in_place(adoption, &entry.name) ||
 	    !tt_vector_push(&to->threads, entry))
 		return TT_NONE;

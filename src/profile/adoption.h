@@ -28,5 +28,6 @@ void tt_adoption_free(struct tt_adoption *adoption);
 /* Each gives the item's new index, or TT_NONE when memory runs out. Every thread is a new one. */
 tt_string tt_adopt_string(struct tt_adoption *adoption, tt_string string);
 uint32_t tt_adopt_stack(struct tt_adoption *adoption, uint32_t stack);
+uint32_t tt_adopt_process(struct tt_adoption *adoption, uint32_t index);
 uint32_t tt_adopt_thread(struct tt_adoption *adoption, uint32_t thread);
 uint32_t tt_adopt_key(struct tt_adoption *adoption, uint32_t key);

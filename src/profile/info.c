@@ -57,6 +57,52 @@ static bool list_modules(struct tt_profile *profile, struct tt_profile_info *inf
 	return true;
 }
 
+static int compare_hosts(const void *left, const void *right)
+{
+	return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+	return TT_ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+/* Sorts, drops the repeats, and returns how many are left. */
+static size_t sort_distinct(void *items, size_t count, size_t size, comparison_fn_t compare)
+{
+	char *bytes = items;
+	size_t kept = 0;
+	qsort(items, count, size, compare);
+	for (size_t i = 0; i < count; i++)
+		if (!kept || compare(bytes + (kept - 1) * size, bytes + i * size))
+			memmove(bytes + kept++ * size, bytes + i * size, size);
+	return kept;
+}
+
+static bool list_places(struct tt_profile *profile, struct tt_profile_info *info)
+{
+	size_t most = profile->processes.count + 1;
+	const char **hosts = tt_arena_alloc(&profile->text, most * sizeof(*hosts));
+	uint32_t *ranks = tt_arena_alloc(&profile->text, most * sizeof(*ranks));
+	if (!hosts || !ranks)
+		return false;
+	struct tt_process_entry shared = {.host = profile->origin.host,
+					  .rank = profile->origin.rank};
+	for (size_t i = 0; i < most; i++) {
+		const struct tt_process_entry *process =
+			i ? &profile->processes.items[i - 1] : &shared;
+		if (process->host)
+			hosts[info->host_count++] = tt_profile_text(profile, process->host);
+		if (process->rank)
+			ranks[info->rank_count++] = process->rank - 1;
+	}
+	info->hosts = hosts;
+	info->host_count = sort_distinct(hosts, info->host_count, sizeof(*hosts), compare_hosts);
+	info->ranks = ranks;
+	info->rank_count = sort_distinct(ranks, info->rank_count, sizeof(*ranks), compare_ranks);
+	return true;
+}
+
 static bool count_samples(struct tt_profile *profile, struct tt_profile_info *info)
 {
 	struct tt_event_info *events =
@@ -120,7 +166,7 @@ static struct tt_profile_info *summarise(struct tt_profile *profile)
 		.imported = origin->imported,
 	};
 	if (!info->command || !list_modules(profile, info) || !count_samples(profile, info) ||
-	    !tt_rates_summarise(profile, info))
+	    !list_places(profile, info) || !tt_rates_summarise(profile, info))
 		return NULL;
 	info->warnings = texts_of(profile, profile->warnings.items, profile->warnings.count);
 	info->warning_count = profile->warnings.count;

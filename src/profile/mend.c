@@ -90,6 +90,11 @@ static void mend_small_tables(struct mender *mender)
 	tt_vector_each(thread, &profile->threads)
 		if (thread->process >= mender->process_count)
 			thread->process = lost_process(mender);
+	tt_vector_each(process, &profile->processes)
+		if (process->rank > TT_RANK_LIMIT)
+			process->rank = 0;
+	if (profile->origin.rank > TT_RANK_LIMIT)
+		profile->origin.rank = 0;
 	size_t kept = 0;
 	tt_vector_each(warning, &profile->warnings)
 		if (*warning != mender->unknown)

@@ -94,10 +94,16 @@ enum {
 	TT_ROOT_COUNT
 };
 
+/* Ranks lie below this. A stored rank is one more than the launcher's, and 0 stands for none. */
+#define TT_RANK_LIMIT (UINT32_C(1) << 24)
+
 /* One program in one process: an exec, or a reused pid, starts another. */
 struct tt_process_entry {
 	uint32_t pid;
 	tt_string name;
+	/* 0 for the origin's; see tt_process_host and tt_process_rank. */
+	tt_string host;
+	uint32_t rank;
 };
 
 struct tt_thread_entry {
@@ -150,6 +156,7 @@ struct tt_origin {
 	uint32_t target;      /* enum tt_target_kind */
 	bool traced;	      /* Sampled with ptrace. */
 	bool imported;	      /* Recorded by perf. */
+	uint32_t rank;	      /* Like the host, it is 0 unless all processes share it. */
 };
 
 /* How it went, so far. */
@@ -223,4 +230,14 @@ TT_MUST_CHECK bool tt_profile_warn(struct tt_profile *profile, const char *forma
 static inline const char *tt_profile_text(const struct tt_profile *profile, tt_string string)
 {
 	return profile->strings.items[string];
+}
+
+static inline tt_string tt_process_host(const struct tt_profile *profile, uint32_t process)
+{
+	return profile->processes.items[process].host ?: profile->origin.host;
+}
+
+static inline uint32_t tt_process_rank(const struct tt_profile *profile, uint32_t process)
+{
+	return profile->processes.items[process].rank ?: profile->origin.rank;
 }

@@ -22,6 +22,7 @@ static const struct tt_column origin[] = {
 	{FIELD(tt_origin, target)},
 	{FIELD(tt_origin, traced)},
 	{FIELD(tt_origin, imported)},
+	{FIELD(tt_origin, rank)},
 };
 
 static const struct tt_column events[] = {
@@ -79,6 +80,8 @@ static const struct tt_column jit_loads[] = {
 static const struct tt_column processes[] = {
 	{FIELD(tt_process_entry, pid), TT_CODING_DELTA},
 	{FIELD(tt_process_entry, name), TT_CODING_RISING, TT_STRING_NAME},
+	{FIELD(tt_process_entry, host), TT_CODING_PLAIN, TT_STRING_OPTIONAL},
+	{FIELD(tt_process_entry, rank), TT_CODING_DELTA},
 };
 
 static const struct tt_column threads[] = {

@@ -1,7 +1,9 @@
 /* From a path to a named profile. */
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
+#include <ticktally/ranks.h>
 
 #include "base/pages.h"
 #include "profile/file.h"
@@ -13,10 +15,24 @@
 
 typedef TT_VECTOR(uint8_t) file_bytes;
 
+static bool has_rank_files(void)
+{
+	glob_t found;
+	bool any = glob("profile.[0-9]*.tally", GLOB_NOSORT, NULL, &found) == 0;
+	globfree(&found);
+	return any;
+}
+
 static struct tt_error *cannot_open(const char *path, int number)
 {
 	struct tt_error *error = tt_error_system(number, "cannot open %s", path);
-	if (number == ENOENT && strcmp(path, TT_DEFAULT_PROFILE) == 0)
+	bool lacks_default = number == ENOENT && strcmp(path, TT_DEFAULT_PROFILE) == 0;
+	if (lacks_default && has_rank_files())
+		return tt_error_remedied(
+			error,
+			"there is a recording for each rank here; name one, or join them with `ticktally merge -o " TT_DEFAULT_PROFILE
+			" " TT_DEFAULT_RANK_PROFILES "`");
+	if (lacks_default)
 		return tt_error_remedied(
 			error, "make one with `ticktally record -- COMMAND`, or name another file");
 	if (number == EACCES)

@@ -1,6 +1,7 @@
 #include "recorder/origin.h"
 
 #include <sys/utsname.h>
+#include <ticktally/ranks.h>
 
 #include "base/clock.h"
 #include "kernel/files.h"
@@ -29,6 +30,7 @@ struct tt_error *tt_origin_describe(struct tt_profile *profile, const struct tt_
 		TT_TRY_ALLOC(add_command_of(profile, request->pids.items[0]));
 	for (; request->target == TT_TARGET_COMMAND && *command; command++)
 		TT_TRY_ALLOC(tt_origin_add_word(profile, *command));
+	profile->origin.rank = (uint32_t)(tt_launcher_rank() + 1);
 	struct utsname system = {0};
 	uname(&system);
 	char processor[128] = "";
