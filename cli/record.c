@@ -3,12 +3,14 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <ticktally/ranks.h>
 #include <ticktally/record.h>
 #include <unistd.h>
 
 #include "exit_code.h"
 #include "failure.h"
 #include "interruption.h"
+#include "paths.h"
 #include "progress.h"
 #include "summary.h"
 #include "values.h"
@@ -31,9 +33,10 @@ enum {
 };
 
 static const struct command_option options[] = {
-	[OUTPUT] = {'o', "output", "FILE",
-		    "Write here (default " TT_DEFAULT_PROFILE
-		    "). An earlier file is kept as FILE.old"},
+	[OUTPUT] =
+		{'o', "output", "FILE",
+		 "Write here (default " TT_DEFAULT_PROFILE
+		 "); %h is the host, %p the pid, %r the rank. An earlier file is kept as FILE.old"},
 	[EVENT] = {'e', "event", "EVENTS",
 		   "Sample these instead of cpu-clock; see `ticktally list`"},
 	[FREQUENCY] = {'F', "freq", "HZ", "Take this many samples a second (default 999)"},
@@ -183,12 +186,13 @@ static int start(const struct arguments *arguments, struct tt_record_opts opts,
 	return code;
 }
 
-static int run_record(const struct arguments *arguments)
+static int record_to(const struct arguments *arguments, const char *output)
 {
-	bool quiet = option_given(arguments, QUIET);
+	/* Rank 0 speaks for all. */
+	bool quiet = option_given(arguments, QUIET) || tt_launcher_rank() > 0;
 	struct tt_record_opts opts = {
 		.size = sizeof(opts),
-		.output = option_text(arguments, OUTPUT, TT_DEFAULT_PROFILE),
+		.output = output,
 		.flags = TT_RECORD_STAND_IN,
 		.progress = quiet ? NULL : progress_show,
 	};
@@ -219,6 +223,14 @@ static int run_record(const struct arguments *arguments)
 	int status = tt_recorder_wait(recorder);
 	tt_recorder_close(recorder);
 	return failed ? COMMAND_FAILED : exit_code_of_status(status);
+}
+
+static int run_record(const struct arguments *arguments)
+{
+	char *output = output_name(option_text(arguments, OUTPUT, NULL));
+	int code = output ? record_to(arguments, output) : COMMAND_FAILED;
+	free(output);
+	return code;
 }
 
 const struct command record_command = {
