@@ -119,6 +119,8 @@ static void read_outcome(void)
 		must(tt_vector_push(&profile->origin.command, text()));
 	for (uint32_t left = small(); left--;)
 		must(tt_vector_push(&profile->warnings, text()));
+	profile->origin.host = text();
+	profile->origin.rank = small();
 	profile->origin.target = small();
 	profile->origin.traced = number();
 	outcome->duration = number();

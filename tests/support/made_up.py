@@ -48,7 +48,7 @@ def samples(count, stack, **fields):
 
 def describe(samples, *, events=(("cpu-clock", "ns", MS),), user_only=False, command=("app",),
              warnings=(), lost=0, throttled=0, user_time=0, system_time=0, finished=True,
-             target=COMMAND, traced=False):
+             target=COMMAND, traced=False, host="", rank=-1):
     """The words that tests/report/make_profile.c reads."""
     processes, threads, modules, frames, stacks, rows = {}, {}, {}, {}, {}, []
 
@@ -74,8 +74,8 @@ def describe(samples, *, events=(("cpu-clock", "ns", MS),), user_only=False, com
                   zip(warnings)):
         table = list(table)
         words += [len(table), *(field for row in table for field in row)]
-    return [*words, target, int(traced), 3000 * MS, lost, throttled, user_time, system_time,
-            int(finished)]
+    return [*words, host, rank + 1, target, int(traced), 3000 * MS, lost, throttled, user_time,
+            system_time, int(finished)]
 
 
 class MadeUpCase(Case):
