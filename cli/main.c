@@ -15,6 +15,7 @@
 #define COMMANDS(X) \
 	X(record) \
 	X(report) \
+	X(annotate) \
 	X(info) \
 	X(export) \
 	X(merge) \

@@ -17,6 +17,10 @@ struct tt_annotation_opts {
 	/* Each is OLD=NEW, for source whose path now starts otherwise. It ends with NULL. */
 	const char *const *source_maps;
 	const char *symfs; /* As in struct tt_profile_opts. */
+	/* If several functions fit, this is told of each, heaviest first, by a pattern that picks
+	 * it alone. That is NAME@MODULE where modules share a name. May be NULL. */
+	void (*offer)(void *context, const char *pattern, const struct tt_row *function);
+	void *offer_context;
 };
 
 enum tt_listing_kind {
@@ -33,6 +37,14 @@ struct tt_listing_line {
 	uint32_t line;	     /* 0 when not known. */
 	uint64_t address;    /* Of an instruction, as in its binary. */
 	const char *inlined; /* The innermost function that it was inlined from, or NULL. */
+	/* The rest is for instructions. `file` and `line` are the annotated function's; these two
+	 * are the place within `inlined`. */
+	const char *inlined_file;
+	uint32_t inlined_line;
+	uint32_t size; /* In bytes; 0 when not known. */
+	const char
+		*symbol; /* What holds it: the function, a clone, or one that it is inlined in. */
+	const char *target; /* Of a call or jump, such as "malloc@plt" or "main+0x1c"; or NULL. */
 };
 
 struct tt_annotation;
@@ -42,6 +54,8 @@ TT_API struct tt_error *tt_annotation_open(const struct tt_selection *selection,
 					   const struct tt_annotation_opts *opts,
 					   struct tt_annotation **out);
 TT_API void tt_annotation_close(struct tt_annotation *annotation);
+/* The function that was picked, with its weights. Its self weight includes inlined code. */
+TT_API const struct tt_row *tt_annotation_function(const struct tt_annotation *annotation);
 /* In the order of the source, or of the addresses; NULL after the last. */
 TT_API const struct tt_listing_line *tt_annotation_line(const struct tt_annotation *annotation,
 							enum tt_listing_kind kind, size_t index);

@@ -1,12 +1,9 @@
 #include "symbol/module.h"
 
-#include <elf.h>
-
 #include "object/debug_file.h"
 #include "object/kallsyms.h"
-#include "symbol/dwarf/sweep.h"
+#include "symbol/image.h"
 #include "symbol/kernel.h"
-#include "symbol/plt.h"
 #include "symbol/routines.h"
 #include "symbol/runtime.h"
 
@@ -18,8 +15,8 @@ static bool is_same_build(struct tt_elf *elf, const void *context)
 	return module->file_size == elf->size && module->modified == elf->modified;
 }
 
-static struct tt_error *open_binary(const struct tt_module *module, const char *path,
-				    struct tt_elf **out)
+struct tt_error *tt_module_open_binary(const struct tt_module *module, const char *path,
+				       struct tt_elf **out)
 {
 	TT_CLEANUP(tt_elf_closep) struct tt_elf *elf = NULL;
 	TT_TRY(module->kind == TT_MODULE_VDSO ? tt_elf_open_vdso(&elf) : tt_elf_open(path, &elf));
@@ -46,48 +43,12 @@ static void convert_offsets(struct tt_module_names *names, struct tt_elf *binary
 	hits->count = kept;
 }
 
-static bool has_dwarf(const struct tt_elf *elf)
-{
-	const struct tt_section *info = elf ? tt_elf_find_section(elf, ".debug_info") : NULL;
-	return info && info->type != SHT_NOBITS;
-}
-
 static void name_from_image(struct tt_module_names *names, struct tt_elf *binary, const char *label)
 {
-	struct tt_symbol_tables tables = {tt_symbol_table(binary, SHT_DYNSYM),
-					  {tt_symbol_table(binary, SHT_SYMTAB)}};
-	TT_CLEANUP(tt_elf_closep) struct tt_elf *debug = NULL;
-	TT_CLEANUP(tt_elf_closep) struct tt_elf *embedded = NULL;
-	if (!has_dwarf(binary) || !tables.full[0].count)
-		debug = tt_debug_file_open(binary);
-	if (!has_dwarf(binary) && !has_dwarf(debug)) {
-		struct tt_elf *fetched = tt_debug_file_fetch(binary, names->servers);
-		if (fetched) {
-			tt_elf_close(debug);
-			debug = fetched;
-		}
-	}
-	if (debug) {
-		/* Such a recording is named each time it is read. */
-		debug->caches_sections = names->elsewhere && tt_debug_file_is_packaged(debug);
-		tables.full[1] = tt_symbol_table(debug, SHT_SYMTAB);
-	}
-	if (!tables.full[1].count && (embedded = tt_debug_file_open_embedded(binary)))
-		tables.full[2] = tt_symbol_table(embedded, SHT_SYMTAB);
-
-	tables.as_in_perf = names->elsewhere;
-	tt_sweep_symbols(&tables, names->hits, false);
-	tt_name_plt_stubs(names, binary, &tables);
-	tt_settle_uncovered(names, binary, &tables);
-	struct tt_dwarf dwarf = {0};
-	if (has_dwarf(binary) || has_dwarf(debug)) {
-		tt_dwarf_init(&dwarf, names, has_dwarf(binary) ? binary : debug, "");
-		tt_sweep_dwarf(&dwarf, binary);
-	}
-	tt_settle_routines(names, label, false);
-	tt_dwarf_free(&dwarf);
-	tt_names_note_damage(names, binary);
-	tt_names_note_damage(names, debug);
+	TT_CLEANUP(tt_image_close) struct tt_image image;
+	tt_image_open(&image, names, binary);
+	tt_image_find_symbols(&image, names);
+	tt_image_find_calls(&image, names, label);
 }
 
 /* For hits whose function's start cannot be known. */
@@ -105,7 +66,7 @@ static void name_file(struct tt_module_names *names, const struct tt_module *mod
 	const char *label = path + tt_directory_length(path);
 	TT_CLEANUP(tt_elf_closep) struct tt_elf *opened = NULL;
 	if (!binary && !names->elsewhere) {
-		struct tt_error *error = open_binary(module, path, &opened);
+		struct tt_error *error = tt_module_open_binary(module, path, &opened);
 		if (error)
 			opened = tt_debuginfod_fetch(names->servers, TT_REMOTE_EXECUTABLE,
 						     &module->build_id, is_same_build, module);

@@ -9,3 +9,6 @@
  * NULL. The profile is only read, so several modules can be named at once. */
 void tt_name_module(struct tt_module_names *names, const struct tt_profile *profile,
 		    const struct tt_module *module, struct tt_elf *held);
+/* Opens the file at `path`, or the vDSO, provided that it is the build that was recorded. */
+struct tt_error *tt_module_open_binary(const struct tt_module *module, const char *path,
+				       struct tt_elf **out);

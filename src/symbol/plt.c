@@ -8,6 +8,7 @@ struct stub {
 	struct tt_hit *hit;
 	uint64_t start;
 	const char *target;
+	bool is_slot; /* The hit is no stub, but the slot itself. */
 };
 
 struct stubs {
@@ -104,6 +105,14 @@ static uint64_t slot_of(struct tt_elf *elf, uint64_t address)
 	}
 }
 
+static void add_stub(struct stubs *stubs, struct stub stub, uint64_t slot_address)
+{
+	struct tt_hit slot = {slot_address, (uint32_t)stubs->found.count};
+	if (slot.address)
+		tt_names_check(stubs->names, tt_vector_push(&stubs->found, stub) &&
+						     tt_vector_push(&stubs->slots, slot));
+}
+
 /* Stubs are 8, 16 or 24 bytes long, and section headers often do not say which. */
 static void find_stub(struct stubs *stubs, const struct tt_section *section, struct tt_hit *hit)
 {
@@ -111,11 +120,7 @@ static void find_stub(struct stubs *stubs, const struct tt_section *section, str
 	uint64_t reach = stubs->elf->machine == EM_AARCH64 ? 16 : 8;
 	for (uint64_t back = 0; back <= TT_MIN(offset, reach); back += 8) {
 		uint64_t start = section->address + offset - back;
-		struct tt_hit slot = {slot_of(stubs->elf, start), (uint32_t)stubs->found.count};
-		if (slot.address)
-			tt_names_check(stubs->names,
-				       tt_vector_push(&stubs->found, (struct stub){hit, start}) &&
-					       tt_vector_push(&stubs->slots, slot));
+		add_stub(stubs, (struct stub){hit, start}, slot_of(stubs->elf, start));
 	}
 }
 
@@ -167,8 +172,9 @@ static void name_stubs(struct stubs *stubs, const struct tt_symbol_tables *table
 	tt_vector_each(stub, &stubs->found) {
 		if (stub->hit == named || !stub->target || !*stub->target)
 			continue;
-		const char *name = tt_names_format(stubs->names, "%.*s" TT_PLT_SUFFIX,
-						   (int)strcspn(stub->target, "@"), stub->target);
+		const char *name =
+			tt_names_format(stubs->names, "%.*s%s", (int)strcspn(stub->target, "@"),
+					stub->target, stub->is_slot ? "" : TT_PLT_SUFFIX);
 		stub->hit->symbol = (struct tt_symbol){name, stub->start};
 		named = stub->hit;
 	}
@@ -177,7 +183,8 @@ static void name_stubs(struct stubs *stubs, const struct tt_symbol_tables *table
 void tt_name_plt_stubs(struct tt_module_names *names, struct tt_elf *binary,
 		       const struct tt_symbol_tables *tables)
 {
-	static const char *const section_names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+	static const char *const section_names[] = {".plt",  ".plt.sec", ".plt.got",
+						    ".iplt", ".got",	 ".got.plt"};
 	struct stubs stubs = {names, binary};
 	for (size_t i = 0; i < TT_COUNT(section_names); i++) {
 		const struct tt_section *section = tt_elf_find_section(binary, section_names[i]);
@@ -186,7 +193,11 @@ void tt_name_plt_stubs(struct tt_module_names *names, struct tt_elf *binary,
 		tt_hits_each_in(hit, names->hits, section->address,
 				section->address + section->size) {
 			hit->unit = TT_NO_UNIT;
-			find_stub(&stubs, section, hit);
+			if (strncmp(section_names[i], ".got", strlen(".got")) == 0)
+				add_stub(&stubs, (struct stub){hit, hit->address, .is_slot = true},
+					 hit->address);
+			else
+				find_stub(&stubs, section, hit);
 		}
 	}
 	if (stubs.slots.count)

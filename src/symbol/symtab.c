@@ -128,5 +128,7 @@ void tt_settle_uncovered(struct tt_module_names *names, struct tt_elf *binary,
 			hit->symbol = *label;
 		else
 			hit->symbol.start = known ? start : hit->address;
+		if (known)
+			hit->symbol.end = end;
 	}
 }
