@@ -1,5 +1,6 @@
 #include "export/printer.h"
 
+#include <endian.h>
 #include <ticktally/text.h>
 
 #define BUFFER_SIZE (128 * TT_KIB)
@@ -75,9 +76,30 @@ static inline void print_in_base(struct tt_printer *printer, uint64_t number, un
 	printer->at += count;
 }
 
+/* The digits of a number under 10^8, one to a byte, with the first in the lowest. Each step halves
+ * all the groups of digits at once. */
+static inline uint64_t eight_digits(uint64_t number)
+{
+	uint64_t fours = number / 10000 | number % 10000 << 32;
+	uint64_t hundreds = fours * 10486 >> 20 & 0x7f0000007f;
+	uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+	uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+	return tens | (twos - 10 * tens) << 8;
+}
+
 void tt_print_padded(struct tt_printer *printer, uint64_t number, size_t width)
 {
-	print_in_base(printer, number, 10, width);
+	if (TT_UNLIKELY(number >= 100000000 || width - 1 >= sizeof(uint64_t))) {
+		print_in_base(printer, number, 10, width);
+		return;
+	}
+	uint64_t digits = eight_digits(number);
+	unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << (64 - 8 * width)) / 8;
+	uint64_t text = htole64((digits | 0x3030303030303030) >> 8 * zeros);
+	if (!tt_printer_room(printer, sizeof(text)))
+		return;
+	memcpy(printer->at, &text, sizeof(text));
+	printer->at += sizeof(text) - zeros;
 }
 
 void tt_print_hex(struct tt_printer *printer, uint64_t number)

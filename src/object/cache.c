@@ -39,8 +39,7 @@ struct tt_cursor tt_cache_map(const char *name)
 	struct stat status;
 	TT_AUTO_CLOSE int fd = open_own(folder, name, O_NOFOLLOW, &status);
 	void *bytes = fd < 0 ? MAP_FAILED
-			     : mmap(NULL, (size_t)status.st_size, PROT_READ,
-				    MAP_PRIVATE | MAP_POPULATE, fd, 0);
+			     : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	return bytes == MAP_FAILED ? (struct tt_cursor){0}
 				   : tt_cursor_over(bytes, (size_t)status.st_size);
 }
@@ -51,6 +50,15 @@ void tt_cache_unmap(struct tt_cursor *whole)
 		munmap((void *)whole->at, tt_cursor_left(whole));
 }
 
+/* One large write would give the file large folios, of which a reader's fault maps the whole. */
+static bool write_in_pieces(int fd, const uint8_t *bytes, size_t size)
+{
+	for (size_t piece; (piece = TT_MIN(size, 64 * TT_KIB)); bytes += piece, size -= piece)
+		if (write(fd, bytes, piece) != (ssize_t)piece)
+			return false;
+	return true;
+}
+
 void tt_cache_store(const char *name, const void *bytes, size_t size)
 {
 	TT_AUTO_CLOSE int folder = open_folder(true);
@@ -58,7 +66,7 @@ void tt_cache_store(const char *name, const void *bytes, size_t size)
 	(void)snprintf(draft, sizeof(draft), "%s.%d", name, gettid());
 	TT_AUTO_CLOSE int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd >= 0 &&
-	    (write(fd, bytes, size) != (ssize_t)size || renameat(folder, draft, folder, name) < 0))
+	    (!write_in_pieces(fd, bytes, size) || renameat(folder, draft, folder, name) < 0))
 		unlinkat(folder, draft, 0);
 }
 

@@ -2,15 +2,18 @@
 
 #include <linux/perf_event.h>
 
+#include "base/pages.h"
+
 enum {
 	FEWEST_KNOWN_BITS = 10,
-	MOST_KNOWN_BITS = 14,
+	MOST_KNOWN_BITS = 18,
 	MOST_CALLERS = 3 << 13, /* Beyond the processor's caches, a look-up saves nothing. */
 	LONGEST_CHAIN = 1 << 16,
 };
 #define KERNEL_SPACE UINT64_MAX
 
-/* A cache from an address below a parent to its node, which saves three look-ups. */
+/* A cache from an address below a parent to its node, which saves three look-ups. The
+ * space is the kernel or a binary, so that all processes share the entries. */
 struct tt_known_call {
 	uint64_t address, space;
 	uint32_t parent;
@@ -75,13 +78,16 @@ static void grow_cache(struct tt_chains *chains)
 {
 	chains->known_bits = chains->known ? chains->known_bits + 2 : FEWEST_KNOWN_BITS;
 	free(chains->known);
-	chains->known = calloc((size_t)1 << chains->known_bits, sizeof(*chains->known));
+	size_t count = (size_t)1 << chains->known_bits;
+	chains->known = calloc(count, sizeof(*chains->known));
+	if (chains->known)
+		tt_prefer_huge_pages(chains->known, count * sizeof(*chains->known));
 }
 
 bool tt_chains_read(struct tt_chains *chains, const struct tt_raw_sample *sample)
 {
 	if (!chains->known ||
-	    (chains->known_bits < MOST_KNOWN_BITS && chains->misses >> chains->known_bits >= 8))
+	    (chains->known_bits < MOST_KNOWN_BITS && chains->misses >> chains->known_bits))
 		grow_cache(chains);
 	size_t most = tt_cursor_left(&sample->chain) / sizeof(uint64_t) + 2;
 	if (!chains->known || !tt_vector_reserve(&chains->addresses, most))
@@ -103,7 +109,7 @@ bool tt_chains_read(struct tt_chains *chains, const struct tt_raw_sample *sample
 static struct tt_known_call *entry_for(const struct tt_chains *chains, uint64_t space,
 				       uint32_t parent, uint64_t address)
 {
-	uint64_t hash = (address ^ space ^ (uint64_t)parent << 24) * 0x9e3779b97f4a7c15;
+	uint64_t hash = (address ^ space << 52 ^ (uint64_t)parent << 26) * 0x9e3779b97f4a7c15;
 	return &chains->known[hash >> (64 - chains->known_bits)];
 }
 
@@ -134,19 +140,18 @@ static bool is_first_frame(struct tt_sites *sites, const struct tt_mapping *mapp
 static inline uint32_t add_user_frame(struct tt_chains *chains, const struct tt_process *process,
 				      uint32_t parent, uint64_t address)
 {
-	uint64_t space = tt_pair((uint32_t)process->space.generation, process->serial);
-	struct tt_known_call *known = entry_for(chains, space, parent, address);
-	if (TT_LIKELY(holds(known, space, parent, address)))
+	const struct tt_mapping *mapping = tt_space_find(&process->space, address);
+	uint32_t binary = mapping ? mapping->binary : TT_NONE;
+	uint64_t offset = mapping ? address - mapping->bias : 0;
+	struct tt_known_call *known = entry_for(chains, binary, parent, offset);
+	if (TT_LIKELY(holds(known, binary, parent, offset)))
 		return known->node;
 	chains->misses++;
-	const struct tt_mapping *mapping = tt_space_find(&process->space, address);
-	struct tt_step step = {.site = tt_sites_at(chains->tree->sites, mapping, address),
+	struct tt_step step = {.site = tt_sites_find(chains->tree->sites, binary, offset),
 			       .node = TT_NONE};
 	uint32_t node =
 		step.site == TT_NONE ? TT_NONE : tt_tree_add_steps(chains->tree, parent, &step, 1);
-	/* A mapping that fills a gap starts no new generation. */
-	if (mapping && node != TT_NONE)
-		*known = (struct tt_known_call){address, space, parent, node};
+	*known = (struct tt_known_call){offset, binary, parent, node};
 	return node;
 }
 
