@@ -45,6 +45,14 @@ static inline uint32_t tt_map_get(const struct tt_map *map, uint64_t key)
 	return map->slots ? tt_map_probe(map, key)->value : TT_NONE;
 }
 
+/* Starts to fetch what a look-up of `key` will read. */
+__attribute__((always_inline)) static inline void tt_map_prefetch(const struct tt_map *map,
+								  uint64_t key)
+{
+	size_t at = tt_hash_u64(key) & map->mask;
+	__builtin_prefetch((const void *)((uintptr_t)map->slots + at * sizeof(*map->slots)));
+}
+
 /* Makes room for `count` keys in all. */
 TT_MUST_CHECK bool tt_map_reserve(struct tt_map *map, size_t count);
 

@@ -1,7 +1,10 @@
 /* Folded stacks: `THREAD;outermost;...;leaf N`, sorted by thread and then frame by frame. */
 #include "analysis/paths.h"
+#include "base/sort.h"
 #include "export/formats.h"
 #include "export/printer.h"
+
+#define BATCH_SIZE 64
 
 struct word {
 	const char *text;
@@ -17,9 +20,9 @@ struct vocabulary {
 };
 
 struct line {
+	uint64_t place;	 /* In the output. */
 	uint32_t thread; /* A rank. */
-	uint32_t path;	 /* A stack, until the paths are made. */
-	uint32_t place;
+	uint32_t path;
 	uint64_t amount;
 };
 
@@ -101,53 +104,63 @@ static bool learn_words(struct vocabulary *vocabulary, const struct tt_profile *
 	return true;
 }
 
-/* Makes a line for each thread name and stack, and adds up each stack's amount. */
-static bool gather_lines(struct folder *folder, bool by_weight, uint64_t *amounts)
+static bool add_line(struct folder *folder, struct tt_map *index, struct line line)
+{
+	uint32_t fresh = (uint32_t)folder->lines.count;
+	uint32_t at = tt_map_intern(index, tt_pair(line.thread, line.path), fresh);
+	if (at >= fresh)
+		return at == fresh && tt_vector_push(&folder->lines, line);
+	folder->lines.items[at].amount += line.amount;
+	return true;
+}
+
+/* Makes a line for each thread name and path. In batches, the cache misses overlap. */
+static bool gather_lines(struct folder *folder, bool by_weight, const uint32_t *path_of_stack)
 {
 	TT_CLEANUP(tt_map_free) struct tt_map index = {0};
 	struct tt_sample_decoder decoder = tt_sample_decoder_start(folder->selection->profile);
-	while (tt_selection_next(folder->selection, &decoder)) {
-		uint64_t amount = by_weight ? decoder.sample.weight : 1;
-		if (!amount)
-			continue;
-		struct line line = {folder->threads.ranks[decoder.sample.thread],
-				    decoder.sample.stack};
-		uint32_t fresh = (uint32_t)folder->lines.count;
-		uint32_t at = tt_map_intern(&index, tt_pair(line.thread, line.path), fresh);
-		if (at == TT_NONE ||
-		    (at >= folder->lines.count && !tt_vector_push(&folder->lines, line)))
-			return false;
-		folder->lines.items[at].amount += amount;
-		amounts[line.path] += amount;
+	struct line batch[BATCH_SIZE];
+	for (size_t count = BATCH_SIZE; count == BATCH_SIZE;) {
+		for (count = 0;
+		     count < BATCH_SIZE && tt_selection_next(folder->selection, &decoder);) {
+			batch[count] = (struct line){
+				.thread = folder->threads.ranks[decoder.sample.thread],
+				.path = path_of_stack[decoder.sample.stack],
+				.amount = by_weight ? decoder.sample.weight : 1};
+			count += batch[count].amount != 0;
+		}
+		for (size_t i = 0; i < count; i++)
+			if (!add_line(folder, &index, batch[i]))
+				return false;
 	}
 	return true;
 }
 
-static int compare_lines(const void *left, const void *right)
+/* Samples of no weight count too, unless lines go by weight. */
+static uint64_t *count_samples(const struct tt_selection *selection)
 {
-	const struct line *a = left;
-	const struct line *b = right;
-	return TT_ORDER(tt_pair(a->thread, a->place), tt_pair(b->thread, b->place));
+	uint64_t *counts = tt_stack_array(selection->profile->stacks.count, sizeof(*counts));
+	struct tt_sample_decoder decoder = tt_sample_decoder_start(selection->profile);
+	while (counts && tt_selection_next(selection, &decoder))
+		counts[decoder.sample.stack]++;
+	return counts;
 }
 
 static bool make_lines(struct folder *folder, bool by_weight)
 {
 	const struct tt_selection *selection = folder->selection;
-	TT_AUTO_FREE uint64_t *amounts =
-		tt_stack_array(selection->profile->stacks.count, sizeof(*amounts));
-	if (!amounts || !gather_lines(folder, by_weight, amounts))
-		return false;
+	TT_AUTO_FREE uint64_t *counts = by_weight ? NULL : count_samples(selection);
+	const uint64_t *amounts = by_weight ? selection->weights : counts;
 	TT_AUTO_FREE uint32_t *path_of_stack =
-		tt_paths_build(&folder->paths, selection, amounts, folder->labels.ranks);
+		amounts ? tt_paths_build(&folder->paths, selection, amounts, folder->labels.ranks)
+			: NULL;
 	TT_AUTO_FREE struct tt_path_place *places =
 		path_of_stack ? tt_paths_order(&folder->paths, 0, false) : NULL;
-	if (!places)
+	if (!places || !gather_lines(folder, by_weight, path_of_stack))
 		return false;
-	tt_vector_each(line, &folder->lines) {
-		line->path = path_of_stack[line->path];
-		line->place = places[line->path].start;
-	}
-	tt_vector_sort(&folder->lines, compare_lines);
+	tt_vector_each(line, &folder->lines)
+		line->place = tt_pair(line->thread, places[line->path].start);
+	tt_sort_by_key(folder->lines.items, folder->lines.count, sizeof(struct line));
 	return true;
 }
 
@@ -203,19 +216,14 @@ static bool write_lines(const struct folder *folder, struct tt_printer *printer)
 	if (!start_frames(folder, &frames))
 		return false;
 	const struct line *lines = folder->lines.items;
-	uint64_t amount = 0;
 	for (size_t i = 0; i < folder->lines.count && !tt_printer_failed(printer); i++) {
 		tt_selection_progress(folder->selection, "Writing stacks", i, folder->lines.count);
-		amount += lines[i].amount;
-		if (i + 1 < folder->lines.count && compare_lines(&lines[i], &lines[i + 1]) == 0)
-			continue;
 		move_frames(folder, &frames, lines[i].path);
 		tt_print(printer, folder->threads.words[lines[i].thread].text);
 		tt_print_bytes(printer, frames.text, frames.lengths[lines[i].path]);
 		tt_print_char(printer, ' ');
-		tt_print_number(printer, amount);
+		tt_print_number(printer, lines[i].amount);
 		tt_print_char(printer, '\n');
-		amount = 0;
 	}
 	return true;
 }

@@ -127,9 +127,7 @@ static bool add_batch(struct gatherer *gatherer, struct pending *batch, size_t c
 {
 	const struct tt_map *index = &gatherer->row_index;
 	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(
-			&index->slots[tt_hash_u64(tt_pair(batch[i].set, batch[i].stack)) &
-				      index->mask]);
+		tt_map_prefetch(index, tt_pair(batch[i].set, batch[i].stack));
 	for (size_t i = 0; i < count; i++)
 		if (!find_row(gatherer, &batch[i]))
 			return false;

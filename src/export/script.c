@@ -8,6 +8,7 @@
 #include "export/printer.h"
 
 #define STACK_CACHE_SIZE (8 * TT_MIB)
+#define BATCH_SIZE 32
 #define ROOTLESS_FRAME(name) "\t0 " name " ([unknown])\n"
 
 /* A part of one of the writer's stores of text. It is empty until it is first needed. */
@@ -22,7 +23,7 @@ struct writer {
 	const char *event;
 	TT_VECTOR(char) pieces, stack_cache;
 	struct span *threads, *frames; /* In `pieces`. */
-	struct span *stacks;	       /* In `stack_cache`, while that has room. */
+	struct span *stacks;	       /* Of callers, in `stack_cache` while that has room. */
 	const char **paths;	       /* By module. */
 };
 
@@ -191,12 +192,17 @@ static bool print_header(struct writer *writer, const struct tt_sample_entry *sa
 	return true;
 }
 
-static bool print_frames(struct writer *writer, uint32_t leaf)
+static bool print_callers(struct writer *writer, uint32_t caller)
 {
+	struct span known = writer->stacks[caller];
+	if (known.length) {
+		tt_print_bytes(&writer->out, writer->stack_cache.items + known.start, known.length);
+		return true;
+	}
 	const struct tt_stack *stacks = writer->profile->stacks.items;
 	size_t start = writer->stack_cache.count;
 	bool cached = true;
-	for (uint32_t stack = leaf; stack >= TT_ROOT_COUNT; stack = stacks[stack].parent) {
+	for (uint32_t stack = caller; stack >= TT_ROOT_COUNT; stack = stacks[stack].parent) {
 		if (!print_piece(writer, writer->frames, stacks[stack].frame, add_frame))
 			return false;
 		struct span text = writer->frames[stacks[stack].frame];
@@ -205,23 +211,47 @@ static bool print_frames(struct writer *writer, uint32_t leaf)
 					  text.length);
 	}
 	if (cached)
-		writer->stacks[leaf] = (struct span){(uint32_t)start,
-						     (uint32_t)(writer->stack_cache.count - start)};
+		writer->stacks[caller] = (struct span){
+			(uint32_t)start, (uint32_t)(writer->stack_cache.count - start)};
 	return true;
 }
 
+/* Leaves are many and their callers few, so only the callers' text is kept. */
 static bool print_stack(struct writer *writer, const struct tt_sample_entry *sample)
 {
-	struct span text = writer->stacks[sample->stack];
-	if (text.length)
-		tt_print_bytes(&writer->out, writer->stack_cache.items + text.start, text.length);
-	else if (sample->stack < TT_ROOT_COUNT)
+	struct tt_stack leaf = writer->profile->stacks.items[sample->stack];
+	if (sample->stack < TT_ROOT_COUNT)
 		tt_print(&writer->out, ROOTLESS_FRAME(TT_NO_STACK_NAME));
-	else if (!print_frames(writer, sample->stack))
+	else if (!print_piece(writer, writer->frames, leaf.frame, add_frame) ||
+		 !print_callers(writer, leaf.parent))
 		return false;
 	if (sample->quality > TT_STACK_INFERRED)
 		tt_print(&writer->out, ROOTLESS_FRAME(TT_CUT_NAME));
 	tt_print_char(&writer->out, '\n');
+	return true;
+}
+
+/* Each step is taken for the whole batch, so that the cache misses overlap. */
+static bool print_batch(struct writer *writer, const struct tt_sample_entry *batch, size_t count)
+{
+	struct tt_stack leaves[BATCH_SIZE];
+	size_t leaf_count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (batch[i].stack >= TT_ROOT_COUNT)
+			leaves[leaf_count++] = writer->profile->stacks.items[batch[i].stack];
+	for (size_t i = 0; i < leaf_count; i++) {
+		struct span frame = writer->frames[leaves[i].frame];
+		struct span callers = writer->stacks[leaves[i].parent];
+		if (frame.length) {
+			__builtin_prefetch(writer->pieces.items + frame.start);
+			__builtin_prefetch(writer->pieces.items + frame.start + frame.length - 1);
+		}
+		if (callers.length)
+			__builtin_prefetch(writer->stack_cache.items + callers.start);
+	}
+	for (size_t i = 0; i < count; i++)
+		if (!print_header(writer, &batch[i]) || !print_stack(writer, &batch[i]))
+			return false;
 	return true;
 }
 
@@ -243,11 +273,14 @@ struct tt_error *tt_export_script(const struct tt_selection *selection,
 		     writer.paths);
 	TT_CLEANUP(tt_in_order_free) struct tt_in_order order = {0};
 	TT_TRY_ALLOC(tt_in_order_start(&order, selection));
-	for (const struct tt_sample_decoder *next; (next = tt_in_order_next(&order));) {
-		TT_TRY_ALLOC(print_header(&writer, &next->sample) &&
-			     print_stack(&writer, &next->sample));
-		if (order.given % 1024 == 0 && tt_printer_failed(&writer.out))
-			break;
+	struct tt_sample_entry batch[BATCH_SIZE];
+	for (size_t count = BATCH_SIZE; count == BATCH_SIZE && !tt_printer_failed(&writer.out);) {
+		const struct tt_sample_decoder *next;
+		for (count = 0; count < BATCH_SIZE && (next = tt_in_order_next(&order)); count++) {
+			batch[count] = next->sample;
+			__builtin_prefetch(&profile->stacks.items[next->sample.stack]);
+		}
+		TT_TRY_ALLOC(print_batch(&writer, batch, count));
 	}
 	return tt_printer_finish(&writer.out);
 }

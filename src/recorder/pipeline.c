@@ -61,6 +61,45 @@ static struct tt_error *encode(struct tt_pipeline *pipeline, struct tt_waiting_s
 	return NULL;
 }
 
+static struct tt_error *encode_settled(struct tt_pipeline *pipeline, uint64_t now)
+{
+	struct tt_waiting_sample *samples = pipeline->waiting.items;
+	size_t done = 0;
+	size_t values_done = 0;
+	while (samples && done < pipeline->waiting.count &&
+	       (!samples[done].stack.depths || samples[done].time + TT_SETTLING_TIME <= now)) {
+		TT_TRY(encode(pipeline, &samples[done], values_done));
+		values_done += samples[done++].value_count;
+	}
+	tt_attachments *values = &pipeline->attachments;
+	values->count -= values_done;
+	if (values_done)
+		memmove(values->items, values->items + values_done,
+			values->count * sizeof(*values->items));
+	pipeline->waiting.count -= done;
+	if (samples)
+		memmove(samples, samples + done, pipeline->waiting.count * sizeof(*samples));
+	return NULL;
+}
+
+/* Completes the stacks of the samples that wait for their leaves, which are among the last. */
+static struct tt_error *add_leaves(struct tt_pipeline *pipeline)
+{
+	struct tt_chains *chains = &pipeline->unwinder.chains;
+	size_t left = chains->leaf_count;
+	if (!left)
+		return NULL;
+	TT_TRY_ALLOC(tt_chains_add_leaves(chains));
+	for (size_t i = pipeline->waiting.count; left && i--;) {
+		struct tt_unwound *stack = &pipeline->waiting.items[i].stack;
+		if (stack->node != TT_NODE_TO_COME)
+			continue;
+		stack->node = chains->leaves[--left].node;
+		stack->quality = chains->leaves[left].quality;
+	}
+	return encode_settled(pipeline, 0);
+}
+
 static struct tt_error *attach_values(struct tt_pipeline *pipeline, const struct tt_thread *thread,
 				      const struct tt_record *record)
 {
@@ -95,12 +134,13 @@ static struct tt_error *take_sample(struct tt_pipeline *pipeline, const struct t
 	TT_TRY(attach_values(pipeline, thread, record));
 	sample->value_count = (uint32_t)(pipeline->attachments.count - first_value);
 	TT_TRY(tt_unwind(&pipeline->unwinder, thread, record, &sample->stack));
-	if (!pipeline->waiting.count && !sample->stack.depths) {
+	if (!pipeline->waiting.count && !sample->stack.depths &&
+	    sample->stack.node != TT_NODE_TO_COME) {
 		pipeline->attachments.count = first_value;
 		return encode(pipeline, sample, first_value);
 	}
 	pipeline->waiting.count++;
-	return NULL;
+	return pipeline->unwinder.chains.leaf_count == TT_LEAF_BATCH ? add_leaves(pipeline) : NULL;
 }
 
 static struct tt_error *take_name(struct tt_pipeline *pipeline, const struct tt_record *record)
@@ -116,6 +156,7 @@ static struct tt_error *take(void *context, const struct tt_record *record)
 	struct tt_pipeline *pipeline = context;
 	if (record->kind == TT_RECORD_SAMPLE)
 		return take_sample(pipeline, record);
+	TT_TRY(add_leaves(pipeline));
 	if (pipeline->values.expected)
 		TT_TRY(tt_values_follow(&pipeline->values, &pipeline->tasks, record));
 	switch (record->kind) {
@@ -150,22 +191,8 @@ struct tt_sink tt_pipeline_sink(struct tt_pipeline *pipeline)
 
 struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now)
 {
-	struct tt_waiting_sample *samples = pipeline->waiting.items;
-	size_t done = 0;
-	size_t values_done = 0;
-	while (samples && done < pipeline->waiting.count &&
-	       (!samples[done].stack.depths || samples[done].time + TT_SETTLING_TIME <= now)) {
-		TT_TRY(encode(pipeline, &samples[done], values_done));
-		values_done += samples[done++].value_count;
-	}
-	tt_attachments *values = &pipeline->attachments;
-	values->count -= values_done;
-	if (values_done)
-		memmove(values->items, values->items + values_done,
-			values->count * sizeof(*values->items));
-	pipeline->waiting.count -= done;
-	if (samples)
-		memmove(samples, samples + done, pipeline->waiting.count * sizeof(*samples));
+	TT_TRY(add_leaves(pipeline));
+	TT_TRY(encode_settled(pipeline, now));
 	TT_TRY_ALLOC(tt_sample_encoder_store(&pipeline->encoder, pipeline->profile));
 	return NULL;
 }
@@ -181,6 +208,8 @@ static struct tt_error *name_frames(struct tt_pipeline *pipeline, tt_progress_fn
 	for (size_t i = 0; i < tree->modules.count; i++) {
 		const struct tt_binary *binary = &binaries->all.items[i];
 		uint32_t module = tree->modules.items[i];
+		if (binary->hold.elf)
+			tt_elf_drop_pages(binary->hold.elf);
 		if (module && images.items && !binary->hold.spoiled)
 			images.items[module] = binary->hold.elf;
 	}

@@ -4,14 +4,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static int by_address(const void *a, const void *b)
-{
-	return TT_ORDER(((const struct tt_hit *)a)->address, ((const struct tt_hit *)b)->address);
-}
+#include "base/sort.h"
 
 void tt_hits_sort(struct tt_hits hits)
 {
-	tt_vector_sort(&hits, by_address);
+	_Static_assert(offsetof(struct tt_hit, address) == 0, "the key comes first");
+	tt_sort_by_key(hits.items, hits.count, sizeof(*hits.items));
 }
 
 /* Negative when perf would show `a`, which was listed after `b`. */

@@ -2,11 +2,9 @@
 
 #include <linux/perf_event.h>
 
-#include "base/pages.h"
-
 enum {
 	FEWEST_KNOWN_BITS = 10,
-	MOST_KNOWN_BITS = 18,
+	MOST_KNOWN_BITS = 14,
 	MOST_CALLERS = 3 << 13, /* Beyond the processor's caches, a look-up saves nothing. */
 	LONGEST_CHAIN = 1 << 16,
 };
@@ -78,16 +76,13 @@ static void grow_cache(struct tt_chains *chains)
 {
 	chains->known_bits = chains->known ? chains->known_bits + 2 : FEWEST_KNOWN_BITS;
 	free(chains->known);
-	size_t count = (size_t)1 << chains->known_bits;
-	chains->known = calloc(count, sizeof(*chains->known));
-	if (chains->known)
-		tt_prefer_huge_pages(chains->known, count * sizeof(*chains->known));
+	chains->known = calloc((size_t)1 << chains->known_bits, sizeof(*chains->known));
 }
 
 bool tt_chains_read(struct tt_chains *chains, const struct tt_raw_sample *sample)
 {
 	if (!chains->known ||
-	    (chains->known_bits < MOST_KNOWN_BITS && chains->misses >> chains->known_bits))
+	    (chains->known_bits < MOST_KNOWN_BITS && chains->misses >> chains->known_bits >= 8))
 		grow_cache(chains);
 	size_t most = tt_cursor_left(&sample->chain) / sizeof(uint64_t) + 2;
 	if (!chains->known || !tt_vector_reserve(&chains->addresses, most))
@@ -120,39 +115,61 @@ static bool holds(const struct tt_known_call *known, uint64_t space, uint32_t pa
 	       known->node;
 }
 
-static bool is_first_frame(struct tt_sites *sites, const struct tt_mapping *mapping,
-			   uint64_t address)
+/* Whether a table gives a caller for the site. */
+static bool has_caller(struct tt_rule rule)
 {
-	uint32_t site = tt_sites_at(sites, mapping, address);
-	if (site == TT_NONE)
-		return false;
-	const struct tt_site *place = &sites->all.items[site];
-	const struct tt_elf *elf =
-		tt_binaries_use(sites->binaries, place->binary, 0, address, place->offset);
-	struct tt_visit visit = {elf ? tt_machine_find(elf->machine) : NULL, 0, site, address + 1};
-	if (!visit.machine)
-		return false;
-	if (place->rule.kind == TT_RULE_UNKNOWN)
-		tt_sites_learn_rule(sites, &visit);
-	return place->rule.kind == TT_RULE_FIRST_FRAME || tt_sites_is_first_frame(sites, &visit);
+	return (rule.kind == TT_RULE_FROM_SP || rule.kind == TT_RULE_FROM_FP) &&
+	       rule.method == TT_BY_TABLE;
 }
 
-static inline uint32_t add_user_frame(struct tt_chains *chains, const struct tt_process *process,
-				      uint32_t parent, uint64_t address)
+/* The root of a stack whose outermost frame is at this site and address. */
+static uint32_t root_above(struct tt_sites *sites, uint32_t site, uint64_t address)
+{
+	const struct tt_site *at = site == TT_NONE ? NULL : &sites->all.items[site];
+	if (!at || at->binary == TT_NONE || has_caller(at->rule))
+		return TT_ROOT_CUT;
+	const struct tt_elf *elf =
+		tt_binaries_use(sites->binaries, at->binary, 0, address, at->offset);
+	struct tt_visit visit = {elf ? tt_machine_find(elf->machine) : NULL, 0, site, address + 1};
+	if (!visit.machine)
+		return TT_ROOT_CUT;
+	if (at->rule.kind == TT_RULE_UNKNOWN)
+		tt_sites_learn_rule(sites, &visit);
+	bool is_first = at->rule.kind == TT_RULE_FIRST_FRAME ||
+			(!has_caller(at->rule) && tt_sites_is_first_frame(sites, &visit));
+	return is_first ? TT_ROOT_WHOLE : TT_ROOT_CUT;
+}
+
+static struct tt_leaf place(const struct tt_process *process, uint32_t parent, uint64_t address)
 {
 	const struct tt_mapping *mapping = tt_space_find(&process->space, address);
-	uint32_t binary = mapping ? mapping->binary : TT_NONE;
-	uint64_t offset = mapping ? address - mapping->bias : 0;
-	struct tt_known_call *known = entry_for(chains, binary, parent, offset);
-	if (TT_LIKELY(holds(known, binary, parent, offset)))
+	return mapping ? (struct tt_leaf){address, address - mapping->bias, mapping->binary, parent}
+		       : (struct tt_leaf){address, 0, TT_NONE, parent};
+}
+
+static uint32_t add_user_frame(struct tt_chains *chains, struct tt_leaf at)
+{
+	struct tt_known_call *known = entry_for(chains, at.binary, at.node, at.offset);
+	if (TT_LIKELY(holds(known, at.binary, at.node, at.offset)))
 		return known->node;
 	chains->misses++;
-	struct tt_step step = {.site = tt_sites_find(chains->tree->sites, binary, offset),
+	struct tt_step step = {.site = tt_sites_find(chains->tree->sites, at.binary, at.offset),
 			       .node = TT_NONE};
 	uint32_t node =
-		step.site == TT_NONE ? TT_NONE : tt_tree_add_steps(chains->tree, parent, &step, 1);
-	*known = (struct tt_known_call){offset, binary, parent, node};
+		step.site == TT_NONE ? TT_NONE : tt_tree_add_steps(chains->tree, at.node, &step, 1);
+	*known = (struct tt_known_call){at.offset, at.binary, at.node, node};
 	return node;
+}
+
+/* Leaves are too many for any cache, so they are entered in batches unless frames go below. */
+static uint32_t add_leaf(struct tt_chains *chains, struct tt_leaf leaf, uint8_t quality)
+{
+	if (chains->kernel_count)
+		return add_user_frame(chains, leaf);
+	leaf.quality = quality;
+	chains->leaves[chains->leaf_count++] = leaf;
+	tt_sites_prefetch(chains->tree->sites, leaf.binary, leaf.offset);
+	return TT_NODE_TO_COME;
 }
 
 /* Gives twice the node of the leaf's caller, plus its root. */
@@ -165,12 +182,12 @@ static uint32_t add_callers(struct tt_chains *chains, const struct tt_process *p
 		count--;
 	if (!mapping)
 		return TT_ROOT_CUT * TT_ROOT_COUNT + TT_ROOT_CUT;
-	uint32_t root = is_first_frame(chains->tree->sites, mapping, addresses[count - 1])
-				? TT_ROOT_WHOLE
-				: TT_ROOT_CUT;
+	struct tt_sites *sites = chains->tree->sites;
+	uint64_t outermost = addresses[count - 1];
+	uint32_t root = root_above(sites, tt_sites_at(sites, mapping, outermost), outermost);
 	uint32_t node = root;
 	while (--count && node != TT_NONE)
-		node = add_user_frame(chains, process, node, addresses[count]);
+		node = add_user_frame(chains, place(process, node, addresses[count]));
 	return node > INT32_MAX ? TT_NONE : node * TT_ROOT_COUNT + root;
 }
 
@@ -178,6 +195,10 @@ static uint32_t add_callers(struct tt_chains *chains, const struct tt_process *p
 static uint32_t find_callers(struct tt_chains *chains, const struct tt_process *process,
 			     const uint64_t *addresses, size_t count)
 {
+	/* Stray addresses are of endless variety, and would crowd out the rest. */
+	for (; count > 1 && !tt_space_spans(&process->space, addresses[count - 1]); count--)
+		if (count == 2)
+			return TT_ROOT_CUT * TT_ROOT_COUNT + TT_ROOT_CUT;
 	uint64_t hash = tt_hash_u64(tt_pair(process->space.changes, process->serial));
 	for (size_t i = count > 1; i < count; i++)
 		hash = tt_hash_u64(hash ^ addresses[i]);
@@ -189,6 +210,12 @@ static uint32_t find_callers(struct tt_chains *chains, const struct tt_process *
 		tt_map_clear(&chains->callers);
 	found = add_callers(chains, process, addresses, count);
 	return found == TT_NONE ? found : tt_map_intern(&chains->callers, hash, found);
+}
+
+static uint8_t judge(struct tt_chains *chains, uint32_t root)
+{
+	chains->short_count += root == TT_ROOT_CUT;
+	return root == TT_ROOT_CUT ? TT_STACK_NO_UNWIND_INFO : TT_STACK_WHOLE;
 }
 
 uint32_t tt_chains_add_user(struct tt_chains *chains, const struct tt_thread *thread,
@@ -206,14 +233,14 @@ uint32_t tt_chains_add_user(struct tt_chains *chains, const struct tt_thread *th
 	if (has_none || !count)
 		return has_none ? TT_ROOT_WHOLE : TT_ROOT_CUT;
 	if (!chains->has_callers)
-		return add_user_frame(chains, process, TT_ROOT_CUT, addresses[0]);
+		return add_leaf(chains, place(process, TT_ROOT_CUT, addresses[0]), *quality);
+	if (count == 1 && !chains->kernel_count)
+		return add_leaf(chains, place(process, TT_NODE_TO_COME, addresses[0]), *quality);
 	uint32_t callers = find_callers(chains, process, addresses, count);
 	if (callers == TT_NONE)
 		return TT_NONE;
-	bool is_cut = callers % TT_ROOT_COUNT == TT_ROOT_CUT;
-	*quality = is_cut ? TT_STACK_NO_UNWIND_INFO : TT_STACK_WHOLE;
-	chains->short_count += is_cut;
-	return add_user_frame(chains, process, callers / TT_ROOT_COUNT, addresses[0]);
+	*quality = judge(chains, callers % TT_ROOT_COUNT);
+	return add_leaf(chains, place(process, callers / TT_ROOT_COUNT, addresses[0]), *quality);
 }
 
 uint32_t tt_chains_add_kernel(struct tt_chains *chains, uint32_t parent)
@@ -230,6 +257,38 @@ uint32_t tt_chains_add_kernel(struct tt_chains *chains, uint32_t parent)
 		parent = known->node;
 	}
 	return parent;
+}
+
+/* Each step is taken for the whole batch, so that the cache misses overlap. */
+bool tt_chains_add_leaves(struct tt_chains *chains)
+{
+	struct tt_tree *tree = chains->tree;
+	struct tt_leaf *leaves = chains->leaves;
+	size_t count = chains->leaf_count;
+	chains->leaf_count = 0;
+	uint32_t frames[TT_LEAF_BATCH];
+	for (size_t i = 0; i < count; i++) {
+		tt_sites_prefetch_found(tree->sites, leaves[i].binary, leaves[i].offset);
+		if (leaves[i].node != TT_NODE_TO_COME)
+			__builtin_prefetch(&tree->profile->stacks.items[leaves[i].node + 1]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		uint32_t site = tt_sites_find(tree->sites, leaves[i].binary, leaves[i].offset);
+		if (leaves[i].node == TT_NODE_TO_COME) {
+			leaves[i].node = root_above(tree->sites, site, leaves[i].address);
+			leaves[i].quality = judge(chains, leaves[i].node);
+		}
+		frames[i] = site == TT_NONE ? TT_NONE : tt_tree_frame(tree, site);
+		if (frames[i] == TT_NONE)
+			return false;
+		tt_map_prefetch(&tree->profile->stack_index, tt_pair(leaves[i].node, frames[i]));
+	}
+	for (size_t i = 0; i < count; i++) {
+		leaves[i].node = tt_profile_stack(tree->profile, leaves[i].node, frames[i]);
+		if (leaves[i].node == TT_NONE)
+			return false;
+	}
+	return true;
 }
 
 bool tt_chains_warn(const struct tt_chains *chains)

@@ -4,6 +4,20 @@
 
 #include "unwind/tree.h"
 
+enum {
+	TT_LEAF_BATCH = 32
+};
+/* Stands for the node of a leaf that waits for tt_chains_add_leaves. */
+#define TT_NODE_TO_COME (TT_NONE - 1)
+
+struct tt_leaf {
+	uint64_t address, offset;
+	uint32_t binary;
+	uint32_t node; /* Until it is entered: its parent, or TT_NODE_TO_COME for a root to choose.
+			*/
+	uint8_t quality;
+};
+
 struct tt_chains {
 	struct tt_tree *tree;
 	struct tt_known_call *known;
@@ -15,6 +29,8 @@ struct tt_chains {
 	size_t kernel_count;		  /* The rest are in user mode. */
 	bool has_callers;		  /* They were asked for. */
 	uint64_t short_count, bare_count; /* Samples whose chain ended early, or that had none. */
+	struct tt_leaf leaves[TT_LEAF_BATCH];
+	size_t leaf_count;
 };
 
 void tt_chains_free(struct tt_chains *chains);
@@ -25,6 +41,9 @@ TT_MUST_CHECK bool tt_chains_read(struct tt_chains *chains, const struct tt_raw_
 uint32_t tt_chains_add_user(struct tt_chains *chains, const struct tt_thread *thread,
 			    uint8_t *quality);
 uint32_t tt_chains_add_kernel(struct tt_chains *chains, uint32_t parent);
+/* Gives the waiting leaves their nodes and qualities, and starts a new batch. It is due when the
+ * batch is full, and before binaries may be unmapped. False when memory runs out. */
+TT_MUST_CHECK bool tt_chains_add_leaves(struct tt_chains *chains);
 
 /* Says why stacks are cut, and how to record whole ones. */
 TT_MUST_CHECK bool tt_chains_warn(const struct tt_chains *chains);

@@ -51,12 +51,29 @@ void tt_sites_free(struct tt_sites *sites)
 	tt_map_free(&sites->dispatches);
 }
 
+static uint64_t key_of(uint32_t binary, uint64_t offset)
+{
+	return offset ^ (uint64_t)binary << 44;
+}
+
+void tt_sites_prefetch(const struct tt_sites *sites, uint32_t binary, uint64_t offset)
+{
+	tt_map_prefetch(&sites->by_place, key_of(binary, offset));
+}
+
+void tt_sites_prefetch_found(const struct tt_sites *sites, uint32_t binary, uint64_t offset)
+{
+	uint32_t index = tt_map_get(&sites->by_place, key_of(binary, offset));
+	if (index != TT_NONE)
+		__builtin_prefetch(&sites->all.items[index]);
+}
+
 uint32_t tt_sites_find(struct tt_sites *sites, uint32_t binary, uint64_t offset)
 {
 	uint32_t fresh = (uint32_t)sites->all.count;
 	if (!tt_vector_reserve(&sites->all, (size_t)fresh + 1))
 		return TT_NONE;
-	for (uint64_t key = offset ^ (uint64_t)binary << 44;; key++) {
+	for (uint64_t key = key_of(binary, offset);; key++) {
 		uint32_t index = tt_map_intern(&sites->by_place, key, fresh);
 		if (index == fresh)
 			sites->all.items[sites->all.count++] = (struct tt_site){

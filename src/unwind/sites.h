@@ -72,6 +72,9 @@ void tt_sites_free(struct tt_sites *sites);
 uint32_t tt_sites_find(struct tt_sites *sites, uint32_t binary, uint64_t offset);
 /* The same for an address in a mapping, which may be NULL. */
 uint32_t tt_sites_at(struct tt_sites *sites, const struct tt_mapping *mapping, uint64_t address);
+/* These start to fetch what tt_sites_find will read: first the index's entry, then the site. */
+void tt_sites_prefetch(const struct tt_sites *sites, uint32_t binary, uint64_t offset);
+void tt_sites_prefetch_found(const struct tt_sites *sites, uint32_t binary, uint64_t offset);
 void tt_sites_learn_rule(struct tt_sites *sites, const struct tt_visit *visit);
 /* Makes a row that has worked the rule of a site that has no table. */
 void tt_sites_adopt_row(struct tt_sites *sites, const struct tt_visit *visit, enum tt_method method,

@@ -26,10 +26,12 @@ struct tt_error *tt_blocks_map(struct tt_blocks *blocks, int fd, const char *nam
 void tt_blocks_drop_pages(struct tt_blocks *blocks);
 void tt_blocks_free(struct tt_blocks *blocks);
 
-/* Keeps a large file from becoming resident. */
-static inline void tt_blocks_touch(struct tt_blocks *blocks, size_t size)
+/* Keeps a large file from becoming resident, and fetches the records that follow this one. */
+static inline void tt_blocks_touch(struct tt_blocks *blocks, struct tt_cursor record)
 {
-	blocks->touched += size;
+	for (uintptr_t ahead = 1024; ahead < 1024 + 3 * 64; ahead += 64)
+		__builtin_prefetch((const void *)((uintptr_t)record.at + ahead));
+	blocks->touched += tt_cursor_left(&record);
 	if (TT_UNLIKELY(blocks->touched > 8 * TT_MIB))
 		tt_blocks_drop_pages(blocks);
 }

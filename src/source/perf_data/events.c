@@ -47,6 +47,16 @@ static void place_ids(struct tt_perf_events *events, const struct perf_event_att
 		events->trailer_id_at = 0;
 }
 
+static void place_times(struct tt_perf_event *event)
+{
+	uint64_t fields = event->attr.sample_type;
+	/* Where only samples have times, the file's order is the best there is. */
+	if (!event->attr.sample_id_all || !(fields & PERF_SAMPLE_TIME))
+		return;
+	event->sample_time_at = 1 + tt_count_bits(fields & BEFORE_TIME);
+	event->trailer_time_at = 1 + tt_count_bits(fields & AFTER_TIME);
+}
+
 struct tt_error *tt_perf_events_add(struct tt_perf_events *events, struct tt_cursor attr,
 				    struct tt_cursor ids)
 {
@@ -60,6 +70,7 @@ struct tt_error *tt_perf_events_add(struct tt_perf_events *events, struct tt_cur
 	memcpy(&event->attr, attr.at, TT_MIN(tt_cursor_left(&attr), sizeof(event->attr)));
 	if (attr.swap)
 		swap_attr(&event->attr);
+	place_times(event);
 	if (!index)
 		place_ids(events, &event->attr);
 	uint64_t differences = event->attr.sample_type ^ events->all.items->attr.sample_type;
@@ -115,13 +126,10 @@ uint64_t tt_perf_time_of(const struct tt_perf_events *events, struct tt_cursor r
 	uint32_t event = events->times_vary ? tt_perf_event_of(events, record) : 0;
 	if (event >= events->all.count)
 		return 0;
-	const struct perf_event_attr *attr = &events->all.items[event].attr;
-	uint64_t fields = attr->sample_type;
-	/* Where only samples have times, the file's order is the best there is. */
-	if (!attr->sample_id_all || !(fields & PERF_SAMPLE_TIME))
+	const struct tt_perf_event *layout = &events->all.items[event];
+	if (!layout->sample_time_at)
 		return 0;
-	uint64_t time = is_sample(record)
-				? word_from_start(record, 1 + tt_count_bits(fields & BEFORE_TIME))
-				: word_from_end(record, 1 + tt_count_bits(fields & AFTER_TIME));
+	uint64_t time = is_sample(record) ? word_from_start(record, layout->sample_time_at)
+					  : word_from_end(record, layout->trailer_time_at);
 	return time == UINT64_MAX ? 0 : time;
 }

@@ -14,6 +14,8 @@ enum {
 struct tt_perf_event {
 	struct perf_event_attr attr;
 	uint64_t first_id; /* 0 when it has none. */
+	/* In words, from the start and from the end; 0 when records have no time to go by. */
+	size_t sample_time_at, trailer_time_at;
 };
 
 /* All zeros is an empty one. */

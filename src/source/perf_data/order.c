@@ -75,7 +75,7 @@ bool tt_order_next(struct tt_order *order, uint64_t limit, struct tt_cursor *rec
 		*first = order->heap.items[--order->heap.count];
 	}
 	sink_first(order->heap.items, order->heap.count);
-	tt_blocks_touch(order->blocks, tt_cursor_left(record));
+	tt_blocks_touch(order->blocks, *record);
 	return true;
 }
 

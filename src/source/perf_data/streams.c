@@ -231,7 +231,7 @@ static struct tt_error *take_record(struct tt_perf_streams *streams, struct tt_p
 	struct tt_cursor body = record;
 	uint32_t type = tt_cursor_u32(&body);
 	tt_cursor_u32(&body);
-	tt_blocks_touch(&streams->blocks, size);
+	tt_blocks_touch(&streams->blocks, record);
 	if (TT_LIKELY(type && type < KERNEL_TYPE_END)) {
 		uint64_t time = tt_perf_time_of(&data->events, record);
 		stream->latest = TT_MAX(stream->latest, time);
