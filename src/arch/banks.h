@@ -74,6 +74,12 @@ enum tt_bank_register {
 	TT_GLOBAL_CONTROL, /* One for the bank; its index is 0. */
 };
 
+/* A bit for each of its counters. */
+static inline uint64_t tt_bank_counters(const struct tt_bank *bank)
+{
+	return bank->size < 64 ? (UINT64_C(1) << bank->size) - 1 : UINT64_MAX;
+}
+
 /* False on a machine that has no CPUID. */
 bool tt_cpuid_read(struct tt_cpuid *cpuid);
 struct tt_processor tt_processor_describe(const struct tt_cpuid *cpuid);

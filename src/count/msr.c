@@ -125,7 +125,7 @@ static struct tt_error *survey(struct direct *direct, struct plan *plan)
 	TT_TRY(open_device(direct));
 	TT_TRY(find_selects(direct->tenancy.cpu, direct->tenancy.handle, plan->bank,
 			    TT_SELECT_ENABLE, &in_use));
-	plan->vacant = ~in_use & UINT64_MAX >> (64 - plan->bank->size);
+	plan->vacant = ~in_use & tt_bank_counters(plan->bank);
 	plan->surveyed = true;
 	return NULL;
 }

@@ -115,7 +115,7 @@ static struct counter_list list_counters(uint64_t counters)
 struct tt_error *tt_msr_explain_no_room(const char *event, int cpu, const struct tt_bank *bank,
 					const struct tt_selector *selector, uint64_t vacant)
 {
-	uint64_t all = UINT64_MAX >> (64 - bank->size);
+	uint64_t all = tt_bank_counters(bank);
 	uint64_t in_use = all & ~vacant;
 	return tt_error_remedied(
 		tt_errorf(

@@ -6,12 +6,9 @@ static const struct {
 	const char *name;
 	tt_export_fn *write;
 } formats[] = {
-	{"html", tt_export_html},
-	{"folded", tt_export_folded},
-	{"pprof", tt_export_pprof},
-	{"callgrind", tt_export_callgrind},
-	{"tally", tt_export_tally},
-	{"firefox", tt_export_firefox},
+	{"html", tt_export_html},     {"folded", tt_export_folded},
+	{"pprof", tt_export_pprof},   {"callgrind", tt_export_callgrind},
+	{"tally", tt_export_tally},   {"firefox", tt_export_firefox},
 	{"script", tt_export_script},
 };
 
