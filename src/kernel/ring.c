@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "kernel/files.h"
+#include "kernel/ranks.h"
 
 static size_t locked_memory_limit(void)
 {
@@ -19,7 +20,12 @@ size_t tt_ring_allowance(size_t cpu_count)
 	if (tt_has_capability(CAP_IPC_LOCK) || tt_perf_paranoid_level() < 0)
 		return SIZE_MAX / 2;
 	size_t per_cpu = (size_t)tt_file_number("/proc/sys/kernel/perf_event_mlock_kb", 516);
-	return per_cpu * TT_KIB * cpu_count + locked_memory_limit();
+	size_t pool = per_cpu * TT_KIB * cpu_count;
+	size_t ranks = tt_ranks_on_host();
+	/* The kernel charges the user's pool first, and only then the process's own limit. So that
+	 * the last rank to start still fits, each counts on just one of the two. */
+	return ranks > 1 ? TT_MAX(pool / ranks, locked_memory_limit())
+			 : pool + locked_memory_limit();
 }
 
 size_t tt_ring_size_limit(size_t cpu_count)

@@ -16,7 +16,7 @@ struct tt_ring {
 	uint8_t *unwrapped; /* Holds a record that runs over the ring's end. */
 };
 
-/* How many bytes of rings this process may map, if no other process of its user has any. */
+/* How many bytes of rings this process may map, if only its fellow ranks have any too. */
 size_t tt_ring_allowance(size_t cpu_count);
 /* The most that leaves for the data of each CPU's ring. */
 size_t tt_ring_size_limit(size_t cpu_count);

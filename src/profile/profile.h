@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/vector.h"
+#include "kernel/ranks.h"
 
 /* An index into `strings`. 0 is the empty string. */
 typedef uint32_t tt_string;
@@ -94,9 +95,6 @@ enum {
 	TT_ROOT_COUNT
 };
 
-/* Ranks lie below this. A stored rank is one more than the launcher's, and 0 stands for none. */
-#define TT_RANK_LIMIT (UINT32_C(1) << 24)
-
 /* One program in one process: an exec, or a reused pid, starts another. */
 struct tt_process_entry {
 	uint32_t pid;
@@ -156,7 +154,7 @@ struct tt_origin {
 	uint32_t target;      /* enum tt_target_kind */
 	bool traced;	      /* Sampled with ptrace. */
 	bool imported;	      /* Recorded by perf. */
-	uint32_t rank;	      /* Like the host, it is 0 unless all processes share it. */
+	uint32_t rank;	      /* Plus 1. Like the host, it is 0 unless all processes share it. */
 };
 
 /* How it went, so far. */

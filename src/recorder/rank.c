@@ -1,4 +1,4 @@
-/* What a launcher says of the calling process, and the names of files that follow from it. */
+/* Names for files that keep ranks, hosts and processes apart. */
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <ticktally/ranks.h>
@@ -6,32 +6,9 @@
 
 #include "profile/profile.h"
 
-/* Slurm numbers its own steps, such as the shell of salloc, from here on. */
-#define SLURM_SPECIAL_STEPS 0xfffffff0
-
-/* -1 unless the variable holds a number below `limit`. */
-static int64_t number_in(const char *variable, uint64_t limit)
-{
-	const char *text = getenv(variable) ?: "";
-	char *end;
-	uint64_t number = strtoull(text, &end, 10);
-	return end > text && !end[strspn(end, " \t\r\n")] && number < limit ? (int64_t)number : -1;
-}
-
 int tt_launcher_rank(void)
 {
-	/* Innermost first: under Slurm, mpirun's ranks inherit the variables of its daemons. */
-	static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK",
-						"PMI_RANK", "PMI_ID", "PMIX_RANK"};
-	for (size_t i = 0; i < TT_COUNT(variables); i++) {
-		int64_t rank = number_in(variables[i], TT_RANK_LIMIT);
-		if (rank >= 0)
-			return (int)rank;
-	}
-	/* A batch script and an interactive shell have a SLURM_PROCID too, but are no ranks. */
-	bool is_task =
-		number_in("SLURM_STEP_ID", SLURM_SPECIAL_STEPS) >= 0 && !getenv("SLURM_PTY_PORT");
-	return is_task ? (int)number_in("SLURM_PROCID", TT_RANK_LIMIT) : -1;
+	return tt_own_rank();
 }
 
 struct tt_error *tt_output_name(const char *pattern, char **out)
