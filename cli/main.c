@@ -16,6 +16,7 @@
 	X(record) \
 	X(report) \
 	X(annotate) \
+	X(top) \
 	X(info) \
 	X(export) \
 	X(merge) \

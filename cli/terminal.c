@@ -62,6 +62,15 @@ void set_style(const struct terminal *terminal, enum style style)
 		fputs(codes[style], terminal->stream);
 }
 
+enum style share_style(uint64_t weight, uint64_t whole)
+{
+	if (!weight)
+		return STYLE_DIM;
+	if (weight >= whole / 5)
+		return STYLE_HOT;
+	return weight >= whole / 20 ? STYLE_WARM : STYLE_PLAIN;
+}
+
 /* The process stays in the C locale, so that numbers print alike everywhere. */
 static size_t code_point_width(uint32_t code)
 {
@@ -139,6 +148,11 @@ void print_styled(const struct terminal *terminal, enum style style, const char 
 	set_style(terminal, style);
 	print_text(terminal->stream, text);
 	set_style(terminal, STYLE_PLAIN);
+}
+
+void print_clipped(FILE *stream, const char *text, size_t width)
+{
+	print_span(stream, &text, text + strlen(text), width);
 }
 
 size_t print_fitted(const struct terminal *terminal, const char *text, size_t width)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -195,4 +196,25 @@ bool option_keyword(const struct arguments *arguments, size_t option,
 	else
 		snprintf(wanted, sizeof(wanted), "the choices are: %s", choices);
 	return refuse(arguments, option, wanted);
+}
+
+bool option_hertz(const struct arguments *arguments, size_t option, double *hertz)
+{
+	const char *text = option_text(arguments, option, NULL);
+	if (!text)
+		return true;
+	uint64_t whole;
+	char *unit;
+	*hertz = strtod(text, &unit);
+	if (parse_number(text, &whole))
+		*hertz = (double)whole;
+	else if (is_keyword(unit, "kHz"))
+		*hertz *= 1000;
+	else if (!is_keyword(unit, "") && !is_keyword(unit, "Hz"))
+		*hertz = 0;
+	if (*hertz > 0)
+		return true;
+	fail("'%s' is not a frequency", text);
+	advise("give samples a second, such as 999, 0.5 or 10kHz");
+	return false;
 }

@@ -20,6 +20,7 @@ char *trimmed_copy(const char *text);
 bool option_number(const struct arguments *arguments, size_t option, uint64_t least, uint64_t most,
 		   uint64_t *number);
 bool option_duration(const struct arguments *arguments, size_t option, uint64_t *nanoseconds);
+bool option_hertz(const struct arguments *arguments, size_t option, double *hertz);
 bool option_percent(const struct arguments *arguments, size_t option, double *percent);
 /* A percentage that may pass 100. */
 bool option_growth(const struct arguments *arguments, size_t option, double *percent);
