@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from .process import CPUS, Command
+from .process import CPUS, Command, run
 from .session import Job, Session, ticktally_path
 from .table import OURS, Row, Table, Target
 
@@ -45,12 +45,15 @@ def recordings(session: Session) -> dict[str, Path]:
 
 @functools.cache
 def cost(session: Session, *command: str | Path) -> Cost:
-    """The median of up to five runs, as many as fit in about four seconds."""
-    peak = session.directory / "peak"
+    """The median of up to five runs, as many as fit in about four seconds.
+
+    Memory has a run of its own, since `time` would add to the time.
+    """
     walls: list[float] = []
     while len(walls) < 5 and sum(walls) < 4:
-        walls.append(session.run("time", "-f", "%M", "-o", peak, "sh", "-c",
-                                 'exec "$@" >/dev/null', "sh", *command).wall)
+        walls.append(run(command, session.directory, keep_output=False).wall)
+    peak = session.directory / "peak"
+    run(["time", "-f", "%M", "-o", peak, *command], session.directory, keep_output=False)
     return Cost(1000 * median(walls), int(peak.read_text()) * 1024 / 1e6)
 
 
@@ -98,7 +101,8 @@ def footprint(session: Session) -> Table:
         leaner = min((name for name in figures if name != OURS), key=lambda name: figures[name])
         return Row(label, figures, Target("at most", 0.5, leaner))
 
-    table = Table("Peak memory on perf.data, MB", 1)
+    floor = cost(session, ticktally_path(), "--version").megabytes
+    table = Table(f"Peak memory on perf.data, MB (to start and do nothing takes {floor:.1f})", 1)
     for label, path in recordings(session).items():
         table.rows += [row(f"{label}: report", [reporters(path)]),
                        row(f"{label}: the largest export",

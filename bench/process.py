@@ -32,13 +32,14 @@ def process_cpu_seconds(pid: int) -> float:
     return time.clock_gettime(clock)
 
 
-def run(command: Command, directory: Path) -> Outcome:
+def run(command: Command, directory: Path, keep_output: bool = True) -> Outcome:
     # Without the user's configuration, caches and symbol servers.
     environment = {"PATH": os.environ["PATH"], "HOME": str(directory), "LC_ALL": "C.UTF-8"}
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         began = time.perf_counter()
         with subprocess.Popen(command, cwd=directory, env=environment, stdin=subprocess.DEVNULL,
-                              stdout=out, stderr=err) as process:
+                              stdout=out if keep_output else subprocess.DEVNULL,
+                              stderr=err) as process:
             os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
             wall, ended = time.perf_counter() - began, time.time()
             own_cpu = process_cpu_seconds(process.pid)

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "base/pages.h"
 #include "object/regular_file.h"
 
 /* Where the file header says that a table of headers is. */
@@ -281,11 +282,14 @@ static struct tt_cursor unpack_section(const struct tt_elf *elf, struct tt_secti
 		size = tt_cursor_u64(&packed);
 	}
 	struct tt_unpacked *out = &section->unpacked;
+	bool is_new = !out->data;
 	if (packed.failed ||
 	    !(elf->caches_sections
 		      ? tt_unpack_cached(out, packing, packed, size, wanted, &elf->build_id)
 		      : tt_unpack(out, packing, packed, size, wanted)))
 		return (struct tt_cursor){.failed = true};
+	if (is_new && elf->caches_sections && elf->modified)
+		tt_drop_file_pages(packed.at, tt_cursor_left(&packed));
 	struct tt_cursor bytes = tt_cursor_over(section->unpacked.data, section->unpacked.ready);
 	bytes.swap = elf->swap;
 	return bytes;
@@ -353,5 +357,5 @@ struct tt_cursor tt_elf_from(const struct tt_elf *elf, uint64_t address)
 void tt_elf_drop_pages(const struct tt_elf *elf)
 {
 	if (elf->modified)
-		madvise((void *)elf->data, elf->size, MADV_DONTNEED);
+		tt_drop_file_pages(elf->data, elf->size);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/pages.h"
 #include "base/vector.h"
 #include "object/cache.h"
 #include "object/elf.h"
@@ -90,6 +91,7 @@ struct reader {
 	uint64_t highest_cached;
 };
 
+#define MOST_RESIDENT (256 << 10) /* Of the part of the cache that has been read. */
 #define CACHE_NAME "kernel-symbols-1"
 enum symbol_kind {
 	NOT_CODE,
@@ -141,8 +143,13 @@ static bool read_cache(struct tt_cursor cache, const struct tt_build_id *boot,
 	if (!cached_boot || memcmp(cached_boot, boot->bytes, BOOT_ID_SIZE) != 0 ||
 	    reader->highest > highest || reader->lowest < tt_cursor_u64(&first))
 		return false;
+	const uint8_t *resident = cache.at;
 	for (uint64_t address = 0, wanted = 0; address <= reader->highest && !cache.failed;) {
 		cache = skip_to_last_before(cache, wanted);
+		if (cache.at - resident > MOST_RESIDENT) {
+			tt_drop_file_pages(resident, (size_t)(cache.at - resident));
+			resident = cache.at;
+		}
 		do {
 			address = tt_cursor_u64(&cache);
 			uint8_t kind = tt_cursor_u8(&cache);

@@ -208,7 +208,7 @@ static struct tt_error *name_frames(struct tt_pipeline *pipeline, tt_progress_fn
 	for (size_t i = 0; i < tree->modules.count; i++) {
 		const struct tt_binary *binary = &binaries->all.items[i];
 		uint32_t module = tree->modules.items[i];
-		if (binary->hold.elf)
+		if (binary->hold.elf && pipeline->tasks.binaries.elsewhere)
 			tt_elf_drop_pages(binary->hold.elf);
 		if (module && images.items && !binary->hold.spoiled)
 			images.items[module] = binary->hold.elf;

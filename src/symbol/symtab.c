@@ -5,6 +5,7 @@
 #include "unwind/cfi.h"
 
 #define BUCKETS 4096
+#define LARGE_TABLE 16384 /* Sweeping more symbols than this leaves megabytes resident. */
 
 /* Narrows the search for each of a table's symbols, which can number millions, to a few hits. */
 struct buckets {
@@ -91,6 +92,8 @@ static void sweep_table(const struct tt_symbol_table *table, const struct bucket
 		if (hit < end && symbol.end > hit->nearest.start)
 			hit->nearest = (struct tt_symbol){.start = symbol.end};
 	}
+	if (table->count > LARGE_TABLE)
+		tt_elf_drop_pages(table->elf);
 }
 
 void tt_sweep_symbols(const struct tt_symbol_tables *tables, struct tt_hits hits, bool want_ifuncs)

@@ -3,24 +3,12 @@
 #include <linux/perf_event.h>
 
 enum {
-	FEWEST_KNOWN_BITS = 10,
-	MOST_KNOWN_BITS = 14,
 	MOST_CALLERS = 3 << 13, /* Beyond the processor's caches, a look-up saves nothing. */
 	LONGEST_CHAIN = 1 << 16,
-};
-#define KERNEL_SPACE UINT64_MAX
-
-/* A cache from an address below a parent to its node, which saves three look-ups. The
- * space is the kernel or a binary, so that all processes share the entries. */
-struct tt_known_call {
-	uint64_t address, space;
-	uint32_t parent;
-	uint32_t node; /* 0, which is a root, in an empty entry. */
 };
 
 void tt_chains_free(struct tt_chains *chains)
 {
-	free(TT_TAKE(chains->known));
 	tt_map_free(&chains->callers);
 	tt_vector_free(&chains->addresses);
 }
@@ -71,21 +59,10 @@ static bool read_call_records(struct tt_chains *chains, struct tt_cursor branche
 	return true;
 }
 
-/* The cache starts small, since a short recording would spend longer on a large one's pages. */
-static void grow_cache(struct tt_chains *chains)
-{
-	chains->known_bits = chains->known ? chains->known_bits + 2 : FEWEST_KNOWN_BITS;
-	free(chains->known);
-	chains->known = calloc((size_t)1 << chains->known_bits, sizeof(*chains->known));
-}
-
 bool tt_chains_read(struct tt_chains *chains, const struct tt_raw_sample *sample)
 {
-	if (!chains->known ||
-	    (chains->known_bits < MOST_KNOWN_BITS && chains->misses >> chains->known_bits >= 8))
-		grow_cache(chains);
 	size_t most = tt_cursor_left(&sample->chain) / sizeof(uint64_t) + 2;
-	if (!chains->known || !tt_vector_reserve(&chains->addresses, most))
+	if (!tt_vector_reserve(&chains->addresses, most))
 		return false;
 	uint64_t *addresses = chains->addresses.items;
 	chains->has_callers = tt_cursor_left(&sample->chain);
@@ -99,20 +76,6 @@ bool tt_chains_read(struct tt_chains *chains, const struct tt_raw_sample *sample
 	chains->kernel_count = count;
 	chains->addresses.count = count + copy_part(sample, PERF_CONTEXT_USER, addresses + count);
 	return !has_call_records(sample) || read_call_records(chains, sample->branches);
-}
-
-static struct tt_known_call *entry_for(const struct tt_chains *chains, uint64_t space,
-				       uint32_t parent, uint64_t address)
-{
-	uint64_t hash = (address ^ space << 52 ^ (uint64_t)parent << 26) * 0x9e3779b97f4a7c15;
-	return &chains->known[hash >> (64 - chains->known_bits)];
-}
-
-static bool holds(const struct tt_known_call *known, uint64_t space, uint32_t parent,
-		  uint64_t address)
-{
-	return known->address == address && known->parent == parent && known->space == space &&
-	       known->node;
 }
 
 /* Whether a table gives a caller for the site. */
@@ -147,25 +110,17 @@ static struct tt_leaf place(const struct tt_process *process, uint32_t parent, u
 		       : (struct tt_leaf){address, 0, TT_NONE, parent};
 }
 
-static uint32_t add_user_frame(struct tt_chains *chains, struct tt_leaf at)
+static uint32_t frame_at(struct tt_tree *tree, struct tt_leaf at)
 {
-	struct tt_known_call *known = entry_for(chains, at.binary, at.node, at.offset);
-	if (TT_LIKELY(holds(known, at.binary, at.node, at.offset)))
-		return known->node;
-	chains->misses++;
-	struct tt_step step = {.site = tt_sites_find(chains->tree->sites, at.binary, at.offset),
-			       .node = TT_NONE};
-	uint32_t node =
-		step.site == TT_NONE ? TT_NONE : tt_tree_add_steps(chains->tree, at.node, &step, 1);
-	*known = (struct tt_known_call){at.offset, at.binary, at.node, node};
-	return node;
+	uint32_t site = tt_sites_find(tree->sites, at.binary, at.offset);
+	return site == TT_NONE ? TT_NONE : tt_tree_frame(tree, site);
 }
 
 /* Leaves are too many for any cache, so they are entered in batches unless frames go below. */
 static uint32_t add_leaf(struct tt_chains *chains, struct tt_leaf leaf, uint8_t quality)
 {
 	if (chains->kernel_count)
-		return add_user_frame(chains, leaf);
+		return tt_tree_add_frame(chains->tree, leaf.node, frame_at(chains->tree, leaf));
 	leaf.quality = quality;
 	chains->leaves[chains->leaf_count++] = leaf;
 	tt_sites_prefetch(chains->tree->sites, leaf.binary, leaf.offset);
@@ -187,7 +142,9 @@ static uint32_t add_callers(struct tt_chains *chains, const struct tt_process *p
 	uint32_t root = root_above(sites, tt_sites_at(sites, mapping, outermost), outermost);
 	uint32_t node = root;
 	while (--count && node != TT_NONE)
-		node = add_user_frame(chains, place(process, node, addresses[count]));
+		node = tt_tree_add_frame(
+			chains->tree, node,
+			frame_at(chains->tree, place(process, node, addresses[count])));
 	return node > INT32_MAX ? TT_NONE : node * TT_ROOT_COUNT + root;
 }
 
@@ -245,17 +202,8 @@ uint32_t tt_chains_add_user(struct tt_chains *chains, const struct tt_thread *th
 
 uint32_t tt_chains_add_kernel(struct tt_chains *chains, uint32_t parent)
 {
-	for (size_t i = chains->kernel_count; i-- && parent != TT_NONE;) {
-		uint64_t address = chains->addresses.items[i];
-		struct tt_known_call *known = entry_for(chains, KERNEL_SPACE, parent, address);
-		if (!holds(known, KERNEL_SPACE, parent, address)) {
-			chains->misses++;
-			*known = (struct tt_known_call){
-				address, KERNEL_SPACE, parent,
-				tt_tree_add_kernel_frame(chains->tree, parent, address)};
-		}
-		parent = known->node;
-	}
+	for (size_t i = chains->kernel_count; i--;)
+		parent = tt_tree_add_kernel_frame(chains->tree, parent, chains->addresses.items[i]);
 	return parent;
 }
 

@@ -20,10 +20,7 @@ struct tt_leaf {
 
 struct tt_chains {
 	struct tt_tree *tree;
-	struct tt_known_call *known;
 	struct tt_map callers; /* From the hash of a leaf's callers to their node and root. */
-	unsigned known_bits;
-	uint64_t misses;
 	/* The sample's addresses, leaf first. A caller's is its return address less one. */
 	TT_VECTOR(uint64_t) addresses;
 	size_t kernel_count;		  /* The rest are in user mode. */

@@ -65,7 +65,7 @@ uint32_t tt_tree_frame(struct tt_tree *tree, uint32_t site_index)
 	return site->frame;
 }
 
-static uint32_t add_node(struct tt_tree *tree, uint32_t parent, uint32_t frame)
+uint32_t tt_tree_add_frame(struct tt_tree *tree, uint32_t parent, uint32_t frame)
 {
 	return parent == TT_NONE || frame == TT_NONE
 		       ? TT_NONE
@@ -78,7 +78,8 @@ uint32_t tt_tree_add_steps(struct tt_tree *tree, uint32_t parent, struct tt_step
 	while (count--) {
 		struct tt_step *step = &steps[count];
 		if (step->node == TT_NONE || tt_tree_parent(tree, step->node) != parent) {
-			step->node = add_node(tree, parent, tt_tree_frame(tree, step->site));
+			step->node =
+				tt_tree_add_frame(tree, parent, tt_tree_frame(tree, step->site));
 			step->noted = false;
 		}
 		parent = step->node;
@@ -100,8 +101,8 @@ uint32_t tt_tree_add_kernel_frame(struct tt_tree *tree, uint32_t parent, uint64_
 			return TT_NONE;
 		tree->kernel_module = module;
 	}
-	return add_node(tree, parent,
-			tt_profile_frame(tree->profile, tree->kernel_module, address));
+	return tt_tree_add_frame(tree, parent,
+				 tt_profile_frame(tree->profile, tree->kernel_module, address));
 }
 
 uint32_t tt_tree_add_kernel(struct tt_tree *tree, uint32_t parent,
@@ -135,6 +136,6 @@ uint32_t tt_tree_graft(struct tt_tree *tree, uint32_t node, uint32_t count, uint
 	for (uint32_t i = 0; i < count; i++, node = tt_tree_parent(tree, node))
 		frames[i] = tree->profile->stacks.items[node].frame;
 	while (count--)
-		parent = add_node(tree, parent, frames[count]);
+		parent = tt_tree_add_frame(tree, parent, frames[count]);
 	return parent;
 }

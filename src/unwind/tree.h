@@ -14,8 +14,10 @@ struct tt_tree {
 /* The profile's frame for a site; TT_NONE when memory runs out. */
 uint32_t tt_tree_frame(struct tt_tree *tree, uint32_t site_index);
 
-/* These four return the innermost node, or TT_NONE when memory runs out. */
+/* These five return the innermost node, or TT_NONE when memory runs out. */
 
+/* Either argument may be TT_NONE. */
+uint32_t tt_tree_add_frame(struct tt_tree *tree, uint32_t parent, uint32_t frame);
 /* Hangs `count` steps below `parent`, and sets each one's node. */
 uint32_t tt_tree_add_steps(struct tt_tree *tree, uint32_t parent, struct tt_step *steps,
 			   size_t count);

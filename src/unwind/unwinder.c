@@ -318,7 +318,7 @@ static struct tt_error *unwind_elsewhere(struct tt_unwinder *unwinder, struct tt
 					 const struct tt_record *record, struct tt_unwound *stack)
 {
 	struct tt_chains *chains = &unwinder->chains;
-	bool is_first = !chains->known;
+	bool is_first = !chains->addresses.items;
 	for (unsigned wide = 0; is_first && wide < TT_COUNT(unwinder->machines); wide++)
 		unwinder->machines[wide] = tt_machine_find(
 			tt_recorded_machine(unwinder->tasks->binaries.elsewhere, wide ? 8 : 4));

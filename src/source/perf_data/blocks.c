@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/pages.h"
+
 struct tt_buffer {
 	size_t users;
 	uint8_t bytes[256 * TT_KIB]; /* A record has under 64 KiB. */
@@ -31,7 +33,7 @@ void tt_blocks_drop_pages(struct tt_blocks *blocks)
 {
 	blocks->touched = 0;
 	tt_vector_each(file, &blocks->files)
-		madvise((void *)file->at, tt_cursor_left(file), MADV_DONTNEED);
+		tt_drop_file_pages(file->at, tt_cursor_left(file));
 }
 
 void tt_blocks_free(struct tt_blocks *blocks)
