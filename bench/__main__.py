@@ -8,14 +8,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import count, merge, off_cpu, overflow, perf_data, rates, record, regions, running, tracer
+from . import (count, merge, off_cpu, overflow, perf_data, rates, record, regions, running, top,
+               tracer)
 from .process import CPUS, Failure
 from .session import Session, workload_names
 
 SUITES = {"record": record.MEASURES, "count": count.MEASURES, "regions": regions.MEASURES,
           "self": overflow.MEASURES, "running": running.MEASURES,
           "off-cpu": off_cpu.MEASURES, "rates": rates.MEASURES, "tracer": tracer.MEASURES,
-          "perf-data": perf_data.MEASURES, "merge": merge.MEASURES}
+          "perf-data": perf_data.MEASURES, "merge": merge.MEASURES,
+          "top": top.MEASURES}
 
 
 def describe_machine() -> str:
