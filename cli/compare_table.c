@@ -8,6 +8,7 @@
 #include "compare.h"
 #include "failure.h"
 #include "formatted.h"
+#include "markdown.h"
 #include "terminal.h"
 
 enum column {
@@ -171,19 +172,6 @@ static void print_code(const char *text)
 		putchar('`');
 }
 
-static void print_markdown_text(const char *text)
-{
-	while (*text) {
-		size_t plain = strcspn(text, "\\`*_[]<>|&~$");
-		char *piece = strndup(text, plain);
-		print_text(stdout, piece ?: "");
-		free(piece);
-		text += plain;
-		if (*text)
-			printf("\\%c", *text++);
-	}
-}
-
 static void print_markdown_table(const struct page *page, size_t command)
 {
 	for (size_t i = 0; i <= page->info->metric_count; i++) {
@@ -191,7 +179,7 @@ static void print_markdown_table(const struct page *page, size_t command)
 		for (size_t column = 0; column < COLUMNS; column++) {
 			const char *stress = i && row.style && column == CHANGE ? "**" : "";
 			printf("| %s", stress);
-			print_markdown_text(cell_of(&row, column));
+			print_markdown(stdout, cell_of(&row, column));
 			printf("%s ", stress);
 		}
 		puts(i ? "|" : "|\n| --- | ---: | ---: | ---: | --- |");
@@ -202,7 +190,7 @@ PRINTF_LIKE(2) static void remark(const struct page *page, const char *format, .
 {
 	char *text = FORMATTED_ARGUMENTS(format);
 	if (page->markdown) {
-		print_markdown_text(text ?: "");
+		print_markdown(stdout, text ?: "");
 		putchar('\n');
 	} else {
 		print_wrapped(&page->terminal, text ?: "", 0);

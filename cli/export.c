@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <strings.h>
@@ -10,6 +9,7 @@
 #include "choice.h"
 #include "failure.h"
 #include "notes.h"
+#include "output_file.h"
 #include "paths.h"
 #include "progress.h"
 #include "values.h"
@@ -51,13 +51,6 @@ static const struct {
 		   {"pprof", "profile.pb.gz"},
 		   {"firefox", "profile.json"},
 		   {"tally", NULL}};
-
-static bool has_suffix(const char *path, size_t length, const char *suffix)
-{
-	size_t size = strlen(suffix);
-	return length > size && path[length - size - 1] == '.' &&
-	       strncasecmp(path + length - size, suffix, size) == 0;
-}
 
 static const char *format_of_name(const char *path, bool gzip)
 {
@@ -117,33 +110,15 @@ static bool avoid_terminal(struct request *request)
 	return true;
 }
 
-static int fail_to_write(const char *path, int number)
-{
-	fail("cannot write %s: %s", path, strerror(number));
-	return advise(number == ENOSPC || number == EDQUOT
-			      ? "free some space, or write to another file system"
-			      : "check the path and its permissions");
-}
-
 static int write_file(const struct request *request, const struct tt_selection *selection)
 {
 	/* A recording is private. */
 	mode_t mode = writes_recording(request) ? 0600 : 0666;
-	int fd = open(request->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
-	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
+	FILE *stream = output_open(request->output, mode);
 	if (!stream)
-		return fail_to_write(request->output, errno);
-	struct tt_error *error = tt_export(selection, request->format, &request->opts, stream);
-	int number = ferror(stream) ? errno : 0;
-	if (fclose(stream) != 0)
-		number = errno;
-	if (!error && !number)
-		return 0;
-	/* Half an export would pass for a whole one. */
-	struct stat status;
-	if (lstat(request->output, &status) == 0 && S_ISREG(status.st_mode))
-		unlink(request->output);
-	return error ? fail_with(error) : fail_to_write(request->output, number);
+		return COMMAND_FAILED;
+	return output_close(stream, request->output,
+			    tt_export(selection, request->format, &request->opts, stream));
 }
 
 /* An earlier recording cannot be made again, so it is kept, as record and merge keep it. */
@@ -204,7 +179,7 @@ static int run(const struct arguments *arguments)
 	struct choice choice;
 	int code = COMMAND_FAILED;
 	if (choice_open(&choice, arguments, request.input)) {
-		char **notes = notes_list(tt_selection_coverage(choice.selection));
+		char **notes = notes_list(tt_selection_coverage(choice.selection), NOTES_ALL);
 		request.opts.notes = (const char *const *)notes;
 		code = export(&request, choice.selection);
 		notes_free(notes);

@@ -15,6 +15,7 @@
 #define COMMANDS(X) \
 	X(record) \
 	X(report) \
+	X(diff) \
 	X(annotate) \
 	X(top) \
 	X(info) \

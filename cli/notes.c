@@ -195,10 +195,10 @@ void notes_print(const struct terminal *terminal, const struct tt_coverage *cove
 	note_all(&(struct audience){.terminal = terminal}, coverage, weight);
 }
 
-char **notes_list(const struct tt_coverage *coverage)
+char **notes_list(const struct tt_coverage *coverage, enum note_weight weight)
 {
 	struct note_list list = {0};
-	note_all(&(struct audience){.list = &list}, coverage, NOTES_ALL);
+	note_all(&(struct audience){.list = &list}, coverage, weight);
 	return list.texts;
 }
 

@@ -82,7 +82,7 @@ static uint64_t exact_tail_length(size_t pairs, double tail)
 	return length;
 }
 
-static uint64_t normal_tail_length(double pairs, double tail)
+double tt_normal_score(double tail)
 {
 	double inside = 0;
 	double outside = 40;
@@ -90,8 +90,13 @@ static uint64_t normal_tail_length(double pairs, double tail)
 		double z = (inside + outside) / 2;
 		*(erfc(z / M_SQRT2) / 2 > tail ? &inside : &outside) = z;
 	}
+	return outside;
+}
+
+static uint64_t normal_tail_length(double pairs, double tail)
+{
 	double mean = pairs * (pairs + 1) / 4;
-	double length = mean - outside * sqrt(mean * (2 * pairs + 1) / 6) + 0.5;
+	double length = mean - tt_normal_score(tail) * sqrt(mean * (2 * pairs + 1) / 6) + 0.5;
 	return length > 0 ? (uint64_t)length : 0;
 }
 
@@ -207,4 +212,30 @@ struct tt_error *tt_paired_difference(struct tt_series baseline, struct tt_serie
 		difference->relative = scale_interval(centre, pairs ? 1 / typical.median : 1);
 	}
 	return NULL;
+}
+
+/* The exact bound is a quantile of a ratio of two gamma variables. Their cube roots are nearly
+ * normal (Wilson and Hilferty), which leaves a quadratic to solve. */
+static double least_ratio(struct tt_rate over, struct tt_rate under, double score)
+{
+	if (over.count < 1)
+		return 0;
+	double top = 1 - 1 / (9 * over.count), bottom = 1 - 1 / (9 * (under.count + 1));
+	double a = bottom * bottom - score * score * (1 - bottom);
+	double b = top * bottom;
+	double c = top * top - score * score * (1 - top);
+	if (c <= 0)
+		return 0;
+	double root = c / (b + sqrt(fmax(b * b - a * c, 0)));
+	return root * root * root * over.count * over.grain / ((under.count + 1) * under.grain);
+}
+
+struct tt_interval tt_rate_growth(struct tt_rate before, struct tt_rate after, double score)
+{
+	double inverse = least_ratio(before, after, score);
+	double ratio = before.count > 0	 ? after.count * after.grain / (before.count * before.grain)
+		       : after.count > 0 ? INFINITY
+					 : 1;
+	return (struct tt_interval){ratio - 1, least_ratio(after, before, score) - 1,
+				    inverse > 0 ? 1 / inverse - 1 : INFINITY};
 }

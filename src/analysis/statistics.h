@@ -22,3 +22,21 @@ struct tt_error *tt_paired_difference(struct tt_series baseline, struct tt_serie
 
 /* The fewest pairs that give a bounded interval. */
 size_t tt_pairs_needed(double risk);
+
+/* How many standard deviations leave the chance `tail` above them. */
+double tt_normal_score(double tail);
+
+/* Some samples' weights, and their squares, added up. */
+struct tt_sampled {
+	uint64_t weight;
+	double squares;
+};
+
+/* A Poisson count, and the weight that each of its events stands for. */
+struct tt_rate {
+	double count, grain;
+};
+
+/* How much greater `after` is, where 0.05 is 5%. The interval reaches `score` standard deviations
+ * each way, and holds for small counts too. */
+struct tt_interval tt_rate_growth(struct tt_rate before, struct tt_rate after, double score);

@@ -44,8 +44,8 @@ static struct tt_error *print_column(struct tt_printer *out, struct tt_printer *
 	return NULL;
 }
 
-struct tt_error *tt_export_html(const struct tt_selection *selection,
-				const struct tt_export_opts *opts, FILE *stream)
+struct tt_error *tt_page_write(const struct tt_selection *selection, const char *more_facts,
+			       const struct tt_export_opts *opts, FILE *stream)
 {
 	TT_CLEANUP(free_columns) struct columns columns = {0};
 	for (size_t i = 0; i < TT_PAGE_COLUMNS; i++)
@@ -56,9 +56,17 @@ struct tt_error *tt_export_html(const struct tt_selection *selection,
 		note_count++;
 	TT_TRY_ALLOC(tt_page_fill(selection, opts->notes ?: coverage->warnings, note_count,
 				  columns.printers));
+	tt_print(&columns.printers[TT_PAGE_FACTS], more_facts);
+	tt_print_char(&columns.printers[TT_PAGE_FACTS], '}');
 	TT_CLEANUP(tt_printer_free) struct tt_printer out = {.stream = stream, .gzip = opts->gzip};
 	tt_print(&out, (const char *)tt_page);
 	for (size_t i = 0; i < TT_PAGE_COLUMNS; i++)
 		TT_TRY(print_column(&out, &columns.printers[i]));
 	return tt_printer_finish(&out);
+}
+
+struct tt_error *tt_export_html(const struct tt_selection *selection,
+				const struct tt_export_opts *opts, FILE *stream)
+{
+	return tt_page_write(selection, "", opts, stream);
 }

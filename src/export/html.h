@@ -1,6 +1,8 @@
 /* What the page is made of. page/recording.js reads the columns. */
 #pragma once
 
+#include <ticktally/export.h>
+
 #include "analysis/selection.h"
 #include "export/printer.h"
 
@@ -22,6 +24,9 @@ enum tt_page_column {
 	TT_PAGE_COLUMNS
 };
 
-/* Prints each column to its printer. False when memory runs out. */
+/* Prints each column to its printer, and leaves the facts open. False when memory runs out. */
 bool tt_page_fill(const struct tt_selection *selection, const char *const *notes, size_t note_count,
 		  struct tt_printer *columns);
+/* `more_facts` is JSON: members of an object, with a comma before each. */
+struct tt_error *tt_page_write(const struct tt_selection *selection, const char *more_facts,
+			       const struct tt_export_opts *opts, FILE *stream);

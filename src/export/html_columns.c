@@ -203,7 +203,6 @@ static void print_facts(struct page *page, const char *const *notes, size_t note
 	print_table(page, "modules", &page->modules, print_module);
 	print_table(page, "files", &page->files, print_file);
 	print_table(page, "threads", &page->threads, print_thread);
-	tt_print_char(out, '}');
 }
 
 bool tt_page_fill(const struct tt_selection *selection, const char *const *notes, size_t note_count,

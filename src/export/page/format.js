@@ -32,3 +32,19 @@ export function formatWeight(weight, unit) {
 export function formatExact(weight, unit) {
   return `${formatCount(weight)} ${unit}`.trim();
 }
+
+/** @param {number} change */
+function signOf(change) {
+  return change < 0 ? "−" : change > 0 ? "+" : "";
+}
+
+/** @param {number} change @param {string} unit */
+export function formatChange(change, unit) {
+  return signOf(change) + formatWeight(Math.abs(change), unit);
+}
+
+/** @param {number} change @param {number} whole */
+export function formatGrowth(change, whole) {
+  const share = formatShare(Math.abs(change), whole);
+  return share.startsWith("<") ? share : signOf(change) + share;
+}

@@ -31,11 +31,19 @@ function showLegend({ functions, calls, infers, waits, leafCall, placeholders })
 /** @param {Recording} recording */
 export function showHeading(recording) {
   const { command, event, unit, samples, duration, filters } = recording.facts;
+  const { difference } = recording;
+  part("viewer").classList.toggle("differential", Boolean(difference));
+  if (difference) {
+    part("sort-self").textContent = "Change in self";
+    part("sort-total").textContent = "Change in total";
+  }
   const title = command.join(" ") || "Profile";
   document.title = `${title} · ticktally`;
   part("title").textContent = part("title").title = title;
   const facts = [
-    `${formatWeight(recording.weight, unit)} of ${event}`,
+    difference
+      ? `${event}: ${difference.describe(difference.totals)}`
+      : `${formatWeight(recording.weight, unit)} of ${event}`,
     formatPlural(samples, "sample"),
     duration ? `${formatWeight(duration, "ns")} elapsed` : "",
     filters,

@@ -1,7 +1,7 @@
 // A list of functions with their weights. Only the rows in sight exist.
 /** @import { Recording } from "./recording.js" */
 import { make, onKeys, revealRow } from "./dom.js";
-import { formatExact, formatShare, formatWeight } from "./format.js";
+import { formatChange, formatExact, formatGrowth, formatShare, formatWeight } from "./format.js";
 import { MARKS } from "./look.js";
 
 const ROW_HEIGHT = 24;
@@ -65,10 +65,12 @@ export class FunctionList {
   /** @param {number} weight */
   weightCell(weight) {
     const { unit } = this.recording.facts;
-    const share = make("span", "share", formatShare(weight, this.whole));
-    share.style.setProperty("--share", `${(100 * weight) / this.whole}%`);
+    const signed = this.recording.difference;
+    const share = make("span", "share", (signed ? formatGrowth : formatShare)(weight, this.whole));
+    share.style.setProperty("--share", `${(100 * Math.abs(weight)) / this.whole}%`);
+    if (signed) share.style.setProperty("--bars", weight > 0 ? "var(--grew)" : "var(--shrank)");
     const cell = make("span", weight ? "weight" : "weight none", share);
-    cell.append(make("span", "muted amount", formatWeight(weight, unit)));
+    cell.append(make("span", "muted amount", (signed ? formatChange : formatWeight)(weight, unit)));
     cell.title = formatExact(weight, unit);
     return cell;
   }

@@ -34,6 +34,8 @@ export class Look {
   /** @param {Recording} recording */
   constructor(recording) {
     this.functions = recording.functions;
+    this.difference = recording.difference;
+    this.heats = { same: themed("same"), grew: themed("grew"), shrank: themed("shrank") };
     this.font = `12px ${themed("font")}`;
     this.ink = themed("ink");
     this.faint = themed("faint");
@@ -57,9 +59,17 @@ export class Look {
     return `oklch(${this.lightness + 0.05 * shade} ${this.chroma} ${hue})`;
   }
 
+  /** @param {number} heat From -1 to 1. */
+  colourOfHeat(heat) {
+    const { same, grew, shrank } = this.heats;
+    const percent = heat ? 25 + 75 * Math.sqrt(Math.abs(heat)) : 0;
+    return `color-mix(in oklab, ${heat > 0 ? grew : shrank} ${percent}%, ${same})`;
+  }
+
   /** @param {Box} box @param {Uint8Array | null} matches By function. */
   fillOf(box, matches) {
     if (matches) return matches[box.fn] ? this.match : this.faint;
+    if (this.difference) return this.colourOfHeat(this.difference.heatOf(box));
     return (this.colours[box.fn] ??= this.colourOf(this.functions[box.fn]));
   }
 
@@ -83,7 +93,7 @@ export class Look {
       context.fillStyle = this.waiting;
       context.fillRect(x, y + height - 3, (width * box.waiting) / box.total, 3);
     }
-    const grey = matches || this.functions[box.fn].kind === "placeholder";
+    const grey = matches || (!this.difference && this.functions[box.fn].kind === "placeholder");
     context.fillStyle = grey ? this.ink : this.boxInk;
     if (width >= NARROWEST_LABEL) this.label(context, box, x, y + height / 2, width);
   }
@@ -94,7 +104,8 @@ export class Look {
     const { name, kind } = this.functions[box.fn];
     const inlined = 2 * box.inlined > box.total;
     context.font = inlined ? `italic ${this.font}` : this.font;
-    const mark = MARKS[kind] + (inlined ? "↳ " : "");
+    const heat = this.difference?.heatOf(box);
+    const mark = (heat ? (heat > 0 ? "+ " : "− ") : "") + MARKS[kind] + (inlined ? "↳ " : "");
     const text = shorten(context, mark + name.slice(0, LONGEST_LABEL), width - 2 * PADDING);
     context.fillText(text || mark.charAt(0), x + PADDING, y + 0.5);
   }

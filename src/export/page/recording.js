@@ -1,6 +1,7 @@
 // The recording. Samples that differ only in time, thread and weight share a "leaf".
 import { Calls } from "./calls.js";
 import { accumulate, risingIndexes, varints } from "./columns.js";
+import { Difference } from "./difference.js";
 
 /**
  * @typedef {"native" | "kernel" | "jit" | "cut" | "placeholder"} Kind
@@ -15,6 +16,7 @@ import { accumulate, risingIndexes, varints } from "./columns.js";
  * @property {number} duration
  * @property {string[]} command
  * @property {string[]} notes
+ * @property {{grains: number[], score: number}} [difference]
  * @property {[name: string, module: number, file: number, line: number][]} functions
  * @property {[name: string, kind: Kind][]} modules
  * @property {[path: string][]} files
@@ -61,6 +63,8 @@ export class Recording {
     this.leafJunction = firstSamples.map((sample, leaf) => this.junction(leaf, traits[sample]));
     this.waits = this.leafWaits.includes(1);
     this.infers = this.leafJunction.some(Boolean);
+    /** @type {Difference | undefined} */
+    this.difference = this.facts.difference && new Difference(this, this.facts.difference);
   }
 
   /** @param {string} name @param {Kind} kind */

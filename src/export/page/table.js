@@ -10,11 +10,17 @@ import { weighFunctions, weighNeighbours } from "./weights.js";
 const SORT_KEYS = ["self", "total", "name", "module"];
 const ALPHABET = new Intl.Collator();
 
-/** @param {Float64Array} weights */
-function withWeight(weights) {
+/** @param {Float64Array[]} sides */
+function withWeight([first, second = first]) {
   const rows = [];
-  for (let fn = 0; fn < weights.length; fn++) if (weights[fn]) rows.push(fn);
+  for (let fn = 0; fn < first.length; fn++) if (first[fn] || second[fn]) rows.push(fn);
   return rows;
+}
+
+/** A recording's own figures, or the new one's less the old one's.
+ * @param {Float64Array[]} sides */
+function net([first, second]) {
+  return second ? second.map((weight, fn) => weight - first[fn]) : first;
 }
 
 export class Table {
@@ -24,7 +30,9 @@ export class Table {
     this.list = new FunctionList(recording, part("functions"), onChoose);
     this.callers = new FunctionList(recording, part("callers"), onChoose);
     this.callees = new FunctionList(recording, part("callees"), onChoose);
-    /** @type {ReturnType<typeof weighFunctions> | null} */
+    /** @type {ReturnType<typeof weighFunctions>[]} */
+    this.sides = [];
+    /** @type {Record<"self" | "total", Float64Array> | null} */
     this.weights = null;
     this.whole = 0;
     /** @type {Uint8Array | null} */
@@ -42,9 +50,14 @@ export class Table {
     this.fill();
   }
 
-  /** @param {Float64Array} byLeaf @param {number} whole What shares are of. */
-  weigh(byLeaf, whole) {
-    this.weights = weighFunctions(this.recording, byLeaf);
+  /** @param {Float64Array[]} sides Weights by leaf: of the recording, or of the old and the new.
+   * @param {number} whole What shares are of. */
+  weigh(sides, whole) {
+    this.sides = sides.map((byLeaf) => weighFunctions(this.recording, byLeaf));
+    this.weights = {
+      self: net(this.sides.map(({ self }) => self)),
+      total: net(this.sides.map(({ total }) => total)),
+    };
     this.whole = whole;
   }
 
@@ -56,9 +69,9 @@ export class Table {
     /** @type {(a: number, b: number) => number} */
     const order = byText
       ? (a, b) => ALPHABET.compare(functions[a][key], functions[b][key])
-      : (a, b) => weights[key][b] - weights[key][a];
+      : (a, b) => Math.abs(weights[key][b]) - Math.abs(weights[key][a]);
     const sign = this.reversed ? -1 : 1;
-    const rows = withWeight(weights.total)
+    const rows = withWeight(this.sides.map(({ total }) => total))
       .filter((fn) => fn !== placeholders.cut && (!matches || matches[fn]))
       .sort((a, b) => sign * order(a, b) || weights.total[b] - weights.total[a]);
     this.list.show(rows, [weights.self, weights.total], this.whole);
@@ -75,10 +88,11 @@ export class Table {
     const { name, module, source } = this.recording.functions[fn];
     part("chosen-name").textContent = part("chosen-name").title = name;
     part("chosen-source").textContent = [module, source].filter(Boolean).join(" · ");
-    const neighbours = weighNeighbours(this.recording, this.weights.byCall, fn);
+    const neighbours = this.sides.map(({ byCall }) => weighNeighbours(this.recording, byCall, fn));
     for (const side of /** @type {const} */ (["callers", "callees"])) {
-      const weights = neighbours[side];
-      const rows = withWeight(weights).sort((a, b) => weights[b] - weights[a]);
+      const each = neighbours.map((both) => both[side]);
+      const weights = net(each);
+      const rows = withWeight(each).sort((a, b) => Math.abs(weights[b]) - Math.abs(weights[a]));
       this[side].show(rows, [weights], this.whole);
     }
   }

@@ -9,6 +9,13 @@ const MOST_CHOICES = 2000;
 
 /** @typedef {{label: string, threads: number[]}} Choice */
 
+/** The choices on a differential page. Together, they show what is gone and what is new. */
+const WIDTHS = [
+  { label: "Widths: old and new together", threads: [0, 1] },
+  { label: "Widths: old", threads: [0] },
+  { label: "Widths: new", threads: [1] },
+];
+
 /** The groups of threads that share a label.
  * @param {number[]} threads @param {(thread: number) => string} labelOf */
 function choicesBy(threads, labelOf) {
@@ -34,12 +41,19 @@ export class ThreadPicker {
     this.select = find("threads", HTMLSelectElement);
     /** One for each option. @type {Choice[]} */
     this.choices = [{ label: `All threads (${all.length})`, threads: all }];
-    this.select.append(new Option(this.choices[0].label));
+    this.select.addEventListener("change", () => onPick(this.picked()));
+    this.showsShares = !recording.difference;
+    if (recording.difference) {
+      this.count = 2;
+      this.choices = WIDTHS;
+      this.select.ariaLabel = "Widths";
+    }
+    this.select.append(...this.choices.map(({ label }) => new Option(label)));
+    if (recording.difference) return;
     const processes = choicesBy(all, (i) => `${threads[i][2]}, pid ${threads[i][3]}`);
     this.addGroup("Processes", processes.filter(narrows));
     this.addGroup("Threads of one name", choicesBy(all, (i) => threads[i][0]).filter(narrows));
     this.addGroup("Threads", choicesBy(all, (i) => `${threads[i][0]}, tid ${threads[i][1]}`));
-    this.select.addEventListener("change", () => onPick(this.picked()));
   }
 
   /** @param {string} label @param {Choice[]} choices */
@@ -68,6 +82,7 @@ export class ThreadPicker {
 
   /** @param {Float64Array} byThread */
   showWeights(byThread) {
+    if (!this.showsShares) return;
     const whole = sumOf(byThread);
     const options = [...this.select.options];
     this.choices.forEach(({ label, threads }, i) => {

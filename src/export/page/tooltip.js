@@ -1,4 +1,5 @@
 // Describes a box.
+/** @import { Difference } from "./difference.js" */
 /** @import { Recording } from "./recording.js" */
 /** @import { Box, Tree } from "./trees.js" */
 import { make, part } from "./dom.js";
@@ -12,6 +13,13 @@ const KIND_WORDS = {
   cut: "The outer callers of these stacks are not known.",
   placeholder: "",
 };
+
+/** @param {Difference} difference @param {Box} box */
+function describeChange(difference, box) {
+  const weights = difference.weightsOf(box);
+  const doubt = difference.isBeyondError(weights) ? "" : " (within sampling error)";
+  return make("div", "change", difference.describe(weights) + doubt);
+}
 
 /** @param {Recording} recording @param {Tree} tree @param {Box} box */
 function describeBox(recording, tree, box) {
@@ -36,7 +44,9 @@ function describeBox(recording, tree, box) {
     make("div", "name", name),
     make("div", "muted", [module, KIND_WORDS[kind]].filter(Boolean).join(" · ")),
     make("div", "muted source", recording.sourceText(file, line)),
-    make("div", "figures", ...cells),
+    recording.difference
+      ? describeChange(recording.difference, box)
+      : make("div", "figures", ...cells),
   ];
 }
 

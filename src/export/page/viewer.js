@@ -110,7 +110,9 @@ export class Viewer {
     const reweighed = this.anyChanged("threads", "range", "zoom");
     if (reweighed) {
       marks.zoomed = zoom.parent && this.tree.leavesOf(zoom);
-      table.weigh(this.zoomedWeights(), this.tree.root.total);
+      const { difference } = this.recording;
+      if (difference) table.weigh(difference.within(marks.zoomed), difference.totals[0]);
+      else table.weigh([this.zoomedWeights()], this.tree.root.total);
     }
     if (this.anyChanged("query")) this.search();
     if (this.anyChanged("chosen")) this.choose();
@@ -126,7 +128,10 @@ export class Viewer {
     const { recording, choices } = this;
     const { byLeaf, byThread } = weighSamples(recording, choices.threads, choices.range);
     this.byLeaf = byLeaf;
-    this.tree = new (choices.inverted ? CallerTree : CalleeTree)(recording, byLeaf);
+    /** @param {Float64Array} weights */
+    const grow = (weights) => new (choices.inverted ? CallerTree : CalleeTree)(recording, weights);
+    this.tree = grow(byLeaf);
+    recording.difference?.growTrees(grow);
     this.picker.showWeights(byThread);
     this.timeline.showRange(choices.range);
   }

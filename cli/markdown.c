@@ -1,0 +1,19 @@
+#include "markdown.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "terminal.h"
+
+void print_markdown(FILE *stream, const char *text)
+{
+	while (*text) {
+		size_t plain = strcspn(text, "\\`*_[]<>|&~$");
+		char *piece = strndup(text, plain);
+		print_text(stream, piece ?: "");
+		free(piece);
+		text += plain;
+		if (*text)
+			fprintf(stream, "\\%c", *text++);
+	}
+}

@@ -1,0 +1,48 @@
+#include "output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "failure.h"
+
+bool has_suffix(const char *path, size_t length, const char *suffix)
+{
+	size_t size = strlen(suffix);
+	return length > size && path[length - size - 1] == '.' &&
+	       strncasecmp(path + length - size, suffix, size) == 0;
+}
+
+int fail_to_write(const char *path, int number)
+{
+	fail("cannot write %s: %s", path, strerror(number));
+	return advise(number == ENOSPC || number == EDQUOT
+			      ? "free some space, or write to another file system"
+			      : "check the path and its permissions");
+}
+
+FILE *output_open(const char *path, mode_t mode)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!stream)
+		fail_to_write(path, errno);
+	return stream;
+}
+
+int output_close(FILE *stream, const char *path, struct tt_error *error)
+{
+	int number = ferror(stream) ? errno : 0;
+	if (fclose(stream) != 0)
+		number = errno;
+	if (!error && !number)
+		return 0;
+	/* Half a file would pass for a whole one. */
+	struct stat status;
+	if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
+		unlink(path);
+	return error ? fail_with(error) : fail_to_write(path, number);
+}
