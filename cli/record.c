@@ -56,31 +56,10 @@ static const struct command_option options[] = {
 		      "Attach the last branches, where the processor keeps them"},
 };
 
-static bool option_frequency(const struct arguments *arguments, double *hertz)
-{
-	const char *text = option_text(arguments, FREQUENCY, NULL);
-	if (!text)
-		return true;
-	uint64_t whole;
-	char *unit;
-	*hertz = strtod(text, &unit);
-	if (parse_number(text, &whole))
-		*hertz = (double)whole;
-	else if (is_keyword(unit, "kHz"))
-		*hertz *= 1000;
-	else if (!is_keyword(unit, "") && !is_keyword(unit, "Hz"))
-		*hertz = 0;
-	if (*hertz > 0)
-		return true;
-	fail("'%s' is not a frequency", text);
-	advise("give samples a second, such as 999, 0.5 or 10kHz");
-	return false;
-}
-
 static bool read_options(const struct arguments *arguments, struct tt_record_opts *opts)
 {
 	uint64_t stack_copy = 0;
-	bool valid = option_frequency(arguments, &opts->frequency) &&
+	bool valid = option_hertz(arguments, FREQUENCY, &opts->frequency) &&
 		     option_number(arguments, PERIOD, 1, INT64_MAX, &opts->period) &&
 		     option_duration(arguments, DURATION, &opts->duration) &&
 		     option_duration(arguments, ROTATE, &opts->rotate) &&

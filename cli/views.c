@@ -65,15 +65,8 @@ void view_print_share(const struct view *view, uint64_t weight)
 {
 	uint64_t whole = view->coverage->weight;
 	struct quantity share = weight ? format_share(weight, whole) : (struct quantity){"-"};
-	enum style style = STYLE_PLAIN;
-	if (!weight)
-		style = STYLE_DIM;
-	else if (weight >= whole / 5)
-		style = STYLE_HOT;
-	else if (weight >= whole / 20)
-		style = STYLE_WARM;
 	print_spaces(view->terminal.stream, SHARE_WIDTH - strlen(share.text));
-	print_styled(&view->terminal, style, share.text);
+	print_styled(&view->terminal, share_style(weight, whole), share.text);
 }
 
 void view_print_remark(const struct view *view, const char *format, ...)
