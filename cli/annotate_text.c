@@ -93,7 +93,8 @@ static void print_instruction(const struct listing *listing, const struct tt_lis
 	enum style style = print_weights(listing, row);
 	put(listing, &column, STYLE_DIM, " %6" PRIx64, row->address);
 	size_t place_column = column + INSTRUCTION_WIDTH;
-	put(listing, &column, style, "  %s", row->text);
+	if (*row->text)
+		put(listing, &column, style, "  %s", row->text);
 	if (row->target)
 		put(listing, &column, STYLE_ACCENT, " <%s>", row->target);
 	if (row->file && (row->total || !previous || !same_place(row, previous))) {
@@ -167,7 +168,8 @@ static void print_group(struct listing *listing, size_t first, size_t end)
 			continue;
 		}
 		const struct tt_listing_line *row = row_at(listing, i);
-		if (previous && previous->address + previous->size != row->address)
+		if (previous && previous->size &&
+		    previous->address + previous->size != row->address)
 			printf("%*s\n", WEIGHTS_WIDTH + 6, "...");
 		if (i == warm)
 			context_end = i + 1 + CONTEXT;
@@ -224,31 +226,23 @@ static void print_hottest(struct listing *listing)
 	}
 }
 
-__attribute__((format(printf, 2, 3))) static void say(const struct view *view, const char *format,
-						      ...)
-{
-	char *text = FORMATTED_ARGUMENTS(format);
-	print_wrapped(&view->terminal, text ?: "", 0);
-	free(text);
-}
-
 void annotation_print(const struct tt_annotation *annotation, const struct tt_coverage *coverage,
 		      struct annotation_style style)
 {
 	const struct tt_row *function = tt_annotation_function(annotation);
 	struct view view = {terminal_of(stdout), coverage};
 	set_style(&view.terminal, STYLE_BOLD);
-	say(&view, "%s in %s", function->name, function->module);
+	view_print_line(&view, "%s in %s", function->name, function->module);
 	set_style(&view.terminal, STYLE_PLAIN);
 	if (*coverage->filters)
-		say(&view, "Only %s.", coverage->filters);
-	say(&view, "Total %s (%s of the %s), self %s. Shares are of that total.",
-	    format_weight(function->total, coverage->unit).text,
-	    format_share(function->total, coverage->weight).text, coverage->event,
-	    format_weight(function->self, coverage->unit).text);
+		view_print_line(&view, "Only %s.", coverage->filters);
+	view_print_line(&view, "Total %s (%s of the %s), self %s. Shares are of that total.",
+			format_weight(function->total, coverage->unit).text,
+			format_share(function->total, coverage->weight).text, coverage->event,
+			format_weight(function->self, coverage->unit).text);
 	set_style(&view.terminal, STYLE_WARM);
 	for (size_t i = 0; tt_annotation_note(annotation, i); i++)
-		say(&view, "%s", tt_annotation_note(annotation, i));
+		view_print_line(&view, "%s", tt_annotation_note(annotation, i));
 	set_style(&view.terminal, STYLE_PLAIN);
 
 	struct tt_coverage of_function = {.weight = function->total};

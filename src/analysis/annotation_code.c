@@ -89,10 +89,6 @@ static struct tt_error *find_binary(struct reader *reader)
 {
 	const struct tt_profile *profile = reader->annotator->profile;
 	const struct tt_module *module = &profile->modules.items[reader->module];
-	if (module->kind != TT_MODULE_FILE && module->kind != TT_MODULE_VDSO)
-		return tt_errorf(TT_ERR_UNSUPPORTED, "the recording does not keep %s",
-				 module->kind == TT_MODULE_KERNEL ? "the kernel's code"
-								  : "code that is in no file");
 	struct tt_sought sought = {tt_profile_text(profile, module->path), module->build_id};
 	char path[PATH_MAX];
 	note_build_time(reader->annotator, module->modified);
@@ -196,9 +192,12 @@ static struct tt_error *read_sampled_symbols(struct reader *reader, struct tt_hi
 	return NULL;
 }
 
-static bool is_part_of_function(struct reader *reader, const struct tt_symbol *symbol)
+/* A clone, or the main part that a clone jumps back into. */
+static bool is_part_of_function(struct reader *reader, const struct tt_hit *target)
 {
-	const char *name = symbol->name && tt_is_clone(symbol->name)
+	const struct tt_symbol *symbol = &target->symbol;
+	bool sized = symbol->name && symbol->name != target->nearest.name;
+	const char *name = sized && (tt_is_clone(symbol->name) || target->address != symbol->start)
 				   ? tt_readable_name(&reader->names.arena, symbol->name)
 				   : NULL;
 	return name && strcmp(name, reader->annotator->result->function.name) == 0;
@@ -219,8 +218,7 @@ static struct tt_error *follow_targets(struct reader *reader, size_t first)
 			continue;
 		if (!name || symbol->start != hit[-1].symbol.start) {
 			name = symbol_name(reader, symbol);
-			if (is_part_of_function(reader, symbol) &&
-			    symbol->name != hit->nearest.name)
+			if (is_part_of_function(reader, hit))
 				TT_TRY(read_symbol(reader, symbol, symbol->end, true));
 		}
 		uint64_t offset = hit->address - symbol->start;
@@ -369,6 +367,25 @@ static struct tt_error *read_module(struct reader *reader)
 	return list_steps(reader, sampled);
 }
 
+/* Of code that is in no file, the sampled addresses are all that is known. */
+static struct tt_error *list_addresses(struct reader *reader)
+{
+	struct tt_annotation *result = reader->annotator->result;
+	for (struct tt_site *site = reader->sites; site < reader->sites + reader->site_count;
+	     site++) {
+		struct tt_listing_line line = {
+			"", .address = frame_of(reader->annotator, site)->address,
+			.symbol = result->function.name};
+		place_as_recorded(reader->annotator, site, &line);
+		site->instruction = (uint32_t)result->instructions.count;
+		TT_TRY_ALLOC(tt_vector_push(&result->instructions, line));
+	}
+	return tt_annotate_note(
+		reader->annotator,
+		"Instructions have only addresses: the recording does not keep the code of %s.",
+		tt_module_name(reader->annotator->profile, reader->module));
+}
+
 static void show_fetching(void *context)
 {
 	const struct reader *reader = context;
@@ -399,8 +416,12 @@ struct tt_error *tt_annotate_code(struct tt_annotator *annotator)
 		reader.names.servers = tt_debuginfod_new(show_fetching, &reader);
 		for (; site < end && frame_of(annotator, site)->module == reader.module; site++)
 			reader.site_count++;
-		TT_TRY(tt_annotate_note_loss(annotator, "Instructions are left out",
-					     read_module(&reader)));
+		enum tt_module_kind kind = annotator->profile->modules.items[reader.module].kind;
+		if (kind == TT_MODULE_FILE || kind == TT_MODULE_VDSO)
+			TT_TRY(tt_annotate_note_loss(annotator, "Instructions are left out",
+						     read_module(&reader)));
+		else
+			TT_TRY(list_addresses(&reader));
 	}
 	return NULL;
 }
