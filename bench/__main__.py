@@ -8,8 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import (count, merge, off_cpu, overflow, perf_data, rates, record, regions, running, top,
-               tracer)
+from . import (annotate, count, merge, off_cpu, overflow, perf_data, rates, record, regions,
+               running, top, tracer)
 from .process import CPUS, Failure
 from .session import Session, workload_names
 
@@ -17,7 +17,8 @@ SUITES = {"record": record.MEASURES, "count": count.MEASURES, "regions": regions
           "self": overflow.MEASURES, "running": running.MEASURES,
           "off-cpu": off_cpu.MEASURES, "rates": rates.MEASURES, "tracer": tracer.MEASURES,
           "perf-data": perf_data.MEASURES, "merge": merge.MEASURES,
-          "top": top.MEASURES}
+          "top": top.MEASURES,
+          "annotate": annotate.MEASURES}
 
 
 def describe_machine() -> str:
