@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import (annotate, count, merge, off_cpu, overflow, perf_data, rates, record, regions,
+from . import (annotate, count, diff, merge, off_cpu, overflow, perf_data, rates, record, regions,
                running, top, tracer)
 from .process import CPUS, Failure
 from .session import Session, workload_names
@@ -18,7 +18,8 @@ SUITES = {"record": record.MEASURES, "count": count.MEASURES, "regions": regions
           "off-cpu": off_cpu.MEASURES, "rates": rates.MEASURES, "tracer": tracer.MEASURES,
           "perf-data": perf_data.MEASURES, "merge": merge.MEASURES,
           "top": top.MEASURES,
-          "annotate": annotate.MEASURES}
+          "annotate": annotate.MEASURES,
+          "diff": diff.MEASURES}
 
 
 def describe_machine() -> str:
