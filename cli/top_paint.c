@@ -20,7 +20,7 @@ enum {
 	ROOMY_COLUMNS = 70,
 	CRAMPED_COLUMNS = 40,
 	WEIGHT_WIDTH = 11,
-	INDENT_WIDTH = 2,
+	WIDE_COLUMNS = 100, /* From here on, trees indent by two. */
 	LINE_NUMBER_WIDTH = 5,
 };
 
@@ -30,7 +30,8 @@ struct canvas {
 	struct screen_size size;
 	uint64_t whole;
 	const char *unit;
-	size_t detail_width;	      /* Of the last column. */
+	size_t detail_width; /* Of the last column. */
+	size_t indent;
 	uint32_t least_depth, levels; /* The depths that are shown by indenting. */
 	char *search;
 };
@@ -96,10 +97,16 @@ static void paint_summary(const struct canvas *canvas, struct pen pen)
 	if (coverage->user_only || coverage->kernel_only)
 		write_formatted(&pen, STYLE_PLAIN, ", %s mode only",
 				coverage->user_only ? "user" : "kernel");
-	if (coverage->lost || coverage->throttled || coverage->warning_count ||
-	    coverage->cut_weight > coverage->weight / 100 ||
-	    (!coverage->finished && !browser->live))
-		screen_write(&pen, STYLE_WARM, "; ? has warnings");
+}
+
+static bool has_warnings(const struct browser *browser)
+{
+	if (!browser->selection)
+		return false;
+	const struct tt_coverage *coverage = tt_selection_coverage(browser->selection);
+	return coverage->lost || coverage->throttled || coverage->warning_count ||
+	       coverage->cut_weight > coverage->weight / 100 ||
+	       (!coverage->finished && !browser->live);
 }
 
 static void paint_tabs(const struct canvas *canvas, struct pen pen)
@@ -122,6 +129,8 @@ static void paint_tabs(const struct canvas *canvas, struct pen pen)
 	}
 	if (is_listing(shown))
 		screen_write_name(&pen, STYLE_BOLD, browser->annotated.name);
+	else if (shown < VIEW_COUNT && has_warnings(browser))
+		screen_write(&pen, STYLE_WARM, " ? shows warnings");
 }
 
 /* Whether a page's main figure is the total, rather than the self weight. */
@@ -187,7 +196,7 @@ static void write_branch(const struct canvas *canvas, struct pen *pen, const str
 {
 	static const char *const marks[2][2] = {{"+ ", "- "}, {"▸ ", "▾ "}};
 	uint32_t level = entry->depth - MIN(entry->depth, canvas->least_depth);
-	screen_pad(pen, pen->column + (size_t)INDENT_WIDTH * MIN(level, canvas->levels));
+	screen_pad(pen, pen->column + canvas->indent * MIN(level, canvas->levels));
 	if (entry->depth < canvas->least_depth || level > canvas->levels)
 		write_formatted(pen, STYLE_DIM, "%u: ", entry->depth);
 	bool parent = outline_has_children(canvas->outline, entry);
@@ -241,7 +250,7 @@ static void paint_entry(const struct canvas *canvas, struct pen pen, const struc
 	pen.end = canvas->size.columns;
 	screen_pad(&pen, pen.end - canvas->detail_width);
 	char *detail = detail_of(canvas->browser, entry);
-	screen_write_name(&pen, STYLE_DIM, detail ?: "");
+	(is_listing(kind) ? screen_write : screen_write_name)(&pen, STYLE_DIM, detail ?: "");
 	free(detail);
 	screen_pad(&pen, pen.end);
 }
@@ -273,7 +282,8 @@ static void paint_rows(struct canvas *canvas, size_t top, size_t height)
 	}
 	/* A deep tree slides left, so that the names around the cursor have room. */
 	uint32_t depth = outline_current(outline)->depth;
-	canvas->levels = (uint32_t)(columns / 4 / INDENT_WIDTH + 1);
+	canvas->indent = columns < WIDE_COLUMNS ? 1 : 2;
+	canvas->levels = (uint32_t)(columns / 5 / canvas->indent + 1);
 	uint32_t step = canvas->levels / 2 + 1;
 	if (depth >= canvas->levels)
 		canvas->least_depth = ((depth - canvas->levels) / step + 1) * step;
