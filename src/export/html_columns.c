@@ -160,7 +160,8 @@ static void print_thread(struct page *page, uint32_t index)
 	const struct tt_process_entry *process = &page->profile->processes.items[thread->process];
 	print_text(page, "", tt_thread_name(page->profile, index));
 	print_number(page, ",", thread->tid);
-	print_string(page, ",", process->name);
+	tt_print_char(&page->columns[TT_PAGE_FACTS], ',');
+	tt_print_process_json(&page->columns[TT_PAGE_FACTS], page->profile, thread->process);
 	print_number(page, ",", process->pid);
 }
 
