@@ -170,7 +170,7 @@ static char **list_notes(const struct diff_view *view)
 			&notes, &count,
 			"All functions changed alike, as with more work or a machine of another speed; `ticktally compare` times both builds in turns.");
 	for (size_t side = 0; side < 2; side++) {
-		char **own = notes_list(view->coverage[side], NOTES_SERIOUS);
+		char **own = notes_list_of(view->coverage[side], NOTES_SERIOUS);
 		for (char **note = own; note && *note; note++)
 			add_note(&notes, &count, "%s: %s", side ? "New" : "Old", *note);
 		notes_free(own);

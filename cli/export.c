@@ -179,7 +179,7 @@ static int run(const struct arguments *arguments)
 	struct choice choice;
 	int code = COMMAND_FAILED;
 	if (choice_open(&choice, arguments, request.input)) {
-		char **notes = notes_list(tt_selection_coverage(choice.selection), NOTES_ALL);
+		char **notes = notes_list(tt_selection_coverage(choice.selection));
 		request.opts.notes = (const char *const *)notes;
 		code = export(&request, choice.selection);
 		notes_free(notes);

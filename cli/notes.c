@@ -195,11 +195,16 @@ void notes_print(const struct terminal *terminal, const struct tt_coverage *cove
 	note_all(&(struct audience){.terminal = terminal}, coverage, weight);
 }
 
-char **notes_list(const struct tt_coverage *coverage, enum note_weight weight)
+char **notes_list_of(const struct tt_coverage *coverage, enum note_weight weight)
 {
 	struct note_list list = {0};
 	note_all(&(struct audience){.list = &list}, coverage, weight);
 	return list.texts;
+}
+
+char **notes_list(const struct tt_coverage *coverage)
+{
+	return notes_list_of(coverage, NOTES_ALL);
 }
 
 void notes_free(char **list)

@@ -17,7 +17,8 @@ void notes_print_stacks(const struct terminal *terminal, const struct tt_coverag
 void notes_print(const struct terminal *terminal, const struct tt_coverage *coverage,
 		 enum note_weight weight);
 /* The notes, and then NULL. Without memory there are fewer, or the list is NULL. */
-char **notes_list(const struct tt_coverage *coverage, enum note_weight weight);
+char **notes_list_of(const struct tt_coverage *coverage, enum note_weight weight);
+char **notes_list(const struct tt_coverage *coverage); /* All of them. */
 void notes_free(char **list);
 /* Adds the figures and the notes to an open object. */
 void notes_write_json(struct json *json, const struct tt_coverage *coverage);
