@@ -17,6 +17,7 @@ static void restore_and_end(int signal)
 	/* A job in the background does not own the terminal. */
 	pid_t owner = tcgetpgrp(STDOUT_FILENO);
 	if (armed && (owner < 0 || owner == getpgrp())) {
+		tcflush(STDOUT_FILENO, TCIFLUSH); /* Unread keys were not meant for the shell. */
 		tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
 		armed = write(STDOUT_FILENO, farewell, farewell_length) < 0;
 	}

@@ -1,5 +1,6 @@
 """top, as a user sees it in tmux."""
 
+import errno
 import os
 import re
 import signal
@@ -158,10 +159,23 @@ class Restoring(TopCase):
 
 
 class Live(TopCase):
-    def test_the_place_is_kept_through_refreshes_a_pause_and_the_end(self):
-        self.require_perf()
+    def crowd(self):
         process = self.start(self.program("crowd.c"), "split", stdin=subprocess.PIPE)
         self.assertEqual(process.stdout.readline(), "ready\n")
+        return process
+
+    def test_with_ptrace_the_process_outlives_an_interruption(self):
+        process = self.crowd()
+        tmux = Tmux(self)
+        tmux.launch("top", "-p", process.pid, before=f"{self.program('deny_perf.c')} {errno.EPERM}")
+        tmux.see("with ptrace", " heavy")
+        tmux.press("C-c")
+        tmux.see_status(130)
+        self.finish(process, input="")
+
+    def test_the_place_is_kept_through_refreshes_a_pause_and_the_end(self):
+        self.require_perf()
+        process = self.crowd()
         tmux = Tmux(self)
         tmux.launch("top", "-p", process.pid, "-F", "500")
         tmux.see("^Live", "^>.* heavy", " light")
