@@ -14,7 +14,8 @@ def perf_record(output: str) -> Command:
 
 def hottest_symbol(session: Session, path: str, module: str) -> dict[str, str]:
     """Of those that have a name, since perf annotates no others."""
-    report = session.run(ticktally_path(), "report", path, "--module", module, "--json")
+    report = session.run(ticktally_path(), "report", path, "--module", module, "--by", "symbol",
+                         "--json")
     rows: list[dict[str, str]] = json.loads(report.stdout)["symbols"]
     return next(row for row in rows if "+0x" not in row["name"])
 

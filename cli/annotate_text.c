@@ -14,6 +14,7 @@ enum {
 	WARM_ONE_IN = 200,     /* A row with less of the function's weight is cold. */
 	WEIGHTS_WIDTH = 2 * SHARE_WIDTH + 2,
 	INSTRUCTION_WIDTH = 44,
+	LONGEST_WHOLE_NAME = 48,
 };
 
 struct listing {
@@ -38,6 +39,38 @@ static const char *file_name(const char *path)
 static bool same_text(const char *a, const char *b)
 {
 	return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+/* Whether this is a sign of "operator<<" or its like, or of an arrow. */
+static bool is_in_operator(const char *name, const char *at)
+{
+	const char *start = at;
+	while (start > name && strchr("<=>-", start[-1]))
+		start--;
+	size_t length = strlen("operator");
+	return strchr("<>", *at) &&
+	       (at[-1] == '-' || ((size_t)(start - name) >= length &&
+				  strncmp(start - length, "operator", length) == 0));
+}
+
+struct brief_name {
+	char text[256];
+};
+
+/* A long C++ or Rust name loses what is within its brackets: "std::vector<>::push_back()". */
+static struct brief_name abbreviate(const char *name)
+{
+	struct brief_name brief = {""};
+	bool is_long = strlen(name) > LONGEST_WHOLE_NAME;
+	size_t length = 0, depth = 0;
+	for (const char *at = name; *at && length + 1 < sizeof(brief.text); at++) {
+		bool bracket = is_long && at != name && !is_in_operator(name, at);
+		depth -= bracket && depth && strchr(">)", *at);
+		if (!depth)
+			brief.text[length++] = *at;
+		depth += bracket && strchr("<(", *at);
+	}
+	return brief;
 }
 
 /* Goes on from `*column` as far as the terminal is wide. */
@@ -96,7 +129,7 @@ static void print_instruction(const struct listing *listing, const struct tt_lis
 	if (*row->text)
 		put(listing, &column, style, "  %s", row->text);
 	if (row->target)
-		put(listing, &column, STYLE_ACCENT, " <%s>", row->target);
+		put(listing, &column, STYLE_ACCENT, " <%s>", abbreviate(row->target).text);
 	if (row->file && (row->total || !previous || !same_place(row, previous))) {
 		size_t length = strlen(file_name(row->file)) + strlen("  :1234");
 		size_t room = listing->view.terminal.width > length
@@ -107,8 +140,9 @@ static void print_instruction(const struct listing *listing, const struct tt_lis
 		    (int)(column < place_column ? place_column - column : 0), "",
 		    file_name(row->file), row->line);
 		if (row->inlined)
-			put(listing, &column, STYLE_DIM, " > %s %s:%u", row->inlined,
-			    file_name(row->inlined_file ?: "?"), row->inlined_line);
+			put(listing, &column, STYLE_DIM, " > %s %s:%u",
+			    abbreviate(row->inlined).text, file_name(row->inlined_file ?: "?"),
+			    row->inlined_line);
 	}
 	putchar('\n');
 }

@@ -202,6 +202,11 @@ class MadeUp(AnnotateCase):
         self.write("a.c", "one\n")
         self.assert_noted(self.annotate("f", "--source-map", "/old/src=."), "has no line 2")
 
+    def test_long_inlined_names_are_abbreviated(self):
+        name = "std::operator<< <std::char_traits<char> >(std::ostream<char>&, char const*)"
+        self.make([Sample((Frame("[jit]", (("f", "a.c", 1), (name, "b.h", 2)), JIT),))])
+        self.assertIn("a.c:1 > std::operator<< <>() b.h:2", self.text("f"))
+
     def test_a_fifo_is_not_waited_for(self):
         os.mkfifo(self.dir / "pipe")
         self.make([Sample((at("f", 1, "pipe", module=str(self.dir / "pipe")),))])
