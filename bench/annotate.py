@@ -8,8 +8,10 @@ from .session import Job, Session, ticktally_path
 from .table import OURS, Row, Table, Target
 
 
-def perf_record(output: str) -> Command:
-    return ["perf", "record", "-N", "-e", "cpu-clock:u", "-F", "4000", "-o", output, "--"]
+def recorders(name: str) -> list[Command]:
+    flags = ["-e", "cpu-clock:u", "-F", "4000", "-o"]
+    return [[ticktally_path(), "record", "-q", *flags, f"{name}.tally", "--"],
+            ["perf", "record", "-N", *flags, f"{name}.data", "--"]]
 
 
 def hottest_symbol(session: Session, path: str, module: str) -> dict[str, str]:
@@ -22,17 +24,21 @@ def hottest_symbol(session: Session, path: str, module: str) -> dict[str, str]:
 
 def annotate(session: Session) -> Table:
     session.run("gcc", "-O2", "-g", ROOT / "tests/programs/hot_line.c", "-o", "hot_line")
-    session.run(*perf_record("hot_line.data"), "./hot_line", "200000000")
-    session.run_job(perf_record("cc1plus.data"), Job(("cc1plus",)))
-    table = Table("Annotating the hottest function of one perf.data, ms", 1)
+    for recorder in recorders("hot_line"):
+        session.run(*recorder, "./hot_line", "200000000")
+    for recorder in recorders("cc1plus"):
+        session.run_job(recorder, Job(("cc1plus",)))
+    table = Table("Annotating the hottest function, ms", 1)
     for module in ("hot_line", "cc1plus"):
-        path = f"{module}.data"
-        row = hottest_symbol(session, path, module)
+        row = hottest_symbol(session, f"{module}.data", module)
         symbol = row.get("system_name") or row["name"]
-        figures = times(session, {
-            OURS: [ticktally_path(), "annotate", "--all", f"{symbol}@{module}", path],
-            "perf": ["perf", "annotate", "-i", path, "--stdio", "--no-demangle", symbol]})
-        table.rows.append(Row(f"{module}: {row['name']}", figures, Target("at most", 0.2, "perf")))
+        perf: Command = ["perf", "annotate", "-i", f"{module}.data", "--stdio", "--no-demangle",
+                         symbol]
+        for suffix, label in (("tally", "each its own recording"), ("data", "both perf.data")):
+            ours: Command = [ticktally_path(), "annotate", "--all", f"{symbol}@{module}",
+                             f"{module}.{suffix}"]
+            table.rows.append(Row(f"{module}, {label}", times(session, {OURS: ours, "perf": perf}),
+                                  Target("at most", 0.2, "perf")))
     return table
 
 

@@ -132,7 +132,7 @@ static void visit(struct weigher *weigher, const struct node *node, bool enterin
 static void walk_tree(struct weigher *weigher)
 {
 	struct node *nodes = weigher->nodes.items;
-	for (uint32_t at = 0; at || nodes[0].first_child;) {
+	for (uint32_t at = 0; nodes && (at || nodes[0].first_child);) {
 		uint32_t child = nodes[at].first_child;
 		visit(weigher, &nodes[child ?: at], child);
 		if (child)
