@@ -19,6 +19,21 @@ uint64_t tt_hash_bytes(const void *bytes, size_t length)
 	return tt_hash_u64(hash ^ word);
 }
 
+/* Look-ups go all over a table, so a large one is made of whole huge pages. */
+static struct tt_map_slot *allocate_slots(size_t count)
+{
+	size_t size;
+	if (__builtin_mul_overflow(count, sizeof(struct tt_map_slot), &size))
+		return NULL;
+	if (size < TT_HUGE_PAGE)
+		return malloc(size);
+	size += -size % TT_HUGE_PAGE;
+	void *slots = aligned_alloc(TT_HUGE_PAGE, size);
+	if (slots)
+		tt_prefer_huge_pages(slots, size);
+	return slots;
+}
+
 bool tt_map_reserve(struct tt_map *map, size_t count)
 {
 	size_t mask = TT_MAX(map->mask, 15);
@@ -26,10 +41,9 @@ bool tt_map_reserve(struct tt_map *map, size_t count)
 		mask = mask * 2 + 1;
 	if (mask == map->mask)
 		return true;
-	struct tt_map grown = {reallocarray(NULL, mask + 1, sizeof(*grown.slots)), mask, 0};
+	struct tt_map grown = {allocate_slots(mask + 1), mask, 0};
 	if (!grown.slots)
 		return false;
-	tt_prefer_huge_pages(grown.slots, (mask + 1) * sizeof(*grown.slots));
 	tt_map_clear(&grown);
 	for (size_t i = 0; map->slots && i <= map->mask; i++)
 		if (map->slots[i].value != TT_NONE)

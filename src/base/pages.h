@@ -5,6 +5,8 @@
 
 #include "base/util.h"
 
+#define TT_HUGE_PAGE (2 * TT_MIB)
+
 /* Only within a mapped file that is not written to, whose pages come back when they are read. */
 static inline void tt_drop_file_pages(const void *start, size_t size)
 {
@@ -15,7 +17,7 @@ static inline void tt_drop_file_pages(const void *start, size_t size)
 /* For large tables, whose cost is otherwise page faults and TLB misses. */
 static inline void tt_prefer_huge_pages(void *block, size_t size)
 {
-	if (size < 2 * TT_MIB)
+	if (size < TT_HUGE_PAGE)
 		return;
 	/* Advising whole pages keeps the allocator's mapping in one piece, which realloc needs. */
 	size_t before = (uintptr_t)block % (size_t)getpagesize();

@@ -25,6 +25,12 @@ struct markers {
 	TT_VECTOR(uint32_t) open; /* Those of the last sample. */
 };
 
+struct spelled_time {
+	uint64_t nanoseconds;
+	char text[23];
+	uint8_t length; /* 0 in an empty entry. */
+};
+
 struct writer {
 	const struct tt_selection *selection;
 	struct tt_printer out;
@@ -40,6 +46,7 @@ struct writer {
 
 	size_t track; /* The one being printed. */
 	struct tt_firefox_reader reader;
+	struct spelled_time times[256];
 };
 
 static void free_writer(struct writer *writer)
@@ -150,6 +157,27 @@ static void print_milliseconds(struct tt_printer *out, uint64_t nanoseconds)
 	tt_print_padded(out, fraction, digits);
 }
 
+/* Samples' delays and weights take few values, so their text is kept. */
+static void print_common_time(struct writer *writer, uint64_t nanoseconds)
+{
+	struct tt_printer *out = &writer->out;
+	struct spelled_time *known =
+		&writer->times[tt_hash_u64(nanoseconds) % TT_COUNT(writer->times)];
+	/* With this much room, the text stays in one buffer. */
+	if (!tt_printer_room(out, 2 * sizeof(known->text)))
+		return;
+	if (TT_LIKELY(known->length && known->nanoseconds == nanoseconds)) {
+		memcpy(out->at, known->text, sizeof(known->text));
+		out->at += known->length;
+		return;
+	}
+	const char *start = out->at;
+	print_milliseconds(out, nanoseconds);
+	known->nanoseconds = nanoseconds;
+	known->length = (uint8_t)(out->at - start);
+	memcpy(known->text, start, known->length);
+}
+
 static inline const struct tt_firefox_sample *next_row(struct writer *writer, size_t row)
 {
 	if (!row)
@@ -168,14 +196,17 @@ static void print_sample_delay(void *context, size_t row)
 {
 	struct writer *writer = context;
 	uint64_t before = row ? writer->reader.sample.time : 0;
-	print_milliseconds(&writer->out, next_row(writer, row)->time - before);
+	print_common_time(writer, next_row(writer, row)->time - before);
 }
 
 static void print_sample_weight(void *context, size_t row)
 {
 	struct writer *writer = context;
-	(writer->in_time ? print_milliseconds : tt_print_number)(&writer->out,
-								 next_row(writer, row)->weight);
+	uint64_t weight = next_row(writer, row)->weight;
+	if (writer->in_time)
+		print_common_time(writer, weight);
+	else
+		tt_print_number(&writer->out, weight);
 }
 
 static void print_samples(struct writer *writer)

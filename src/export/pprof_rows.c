@@ -126,8 +126,10 @@ static bool find_row(struct gatherer *gatherer, struct pending *sample)
 static bool add_batch(struct gatherer *gatherer, struct pending *batch, size_t count)
 {
 	const struct tt_map *index = &gatherer->row_index;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		tt_map_prefetch(index, tt_pair(batch[i].set, batch[i].stack));
+		__builtin_prefetch(&gatherer->rows->first_rows[batch[i].stack], 1);
+	}
 	for (size_t i = 0; i < count; i++)
 		if (!find_row(gatherer, &batch[i]))
 			return false;
@@ -139,12 +141,21 @@ static bool add_batch(struct gatherer *gatherer, struct pending *batch, size_t c
 	return true;
 }
 
+static size_t count_weighty_stacks(const struct tt_selection *selection)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < selection->profile->stacks.count; i++)
+		count += selection->weights[i] != 0;
+	return count;
+}
+
 bool tt_pprof_rows_gather(struct tt_pprof_rows *rows, const struct tt_selection *selection)
 {
 	TT_CLEANUP(free_gatherer) struct gatherer gatherer = {rows, selection};
 	rows->first_rows = tt_stack_array(selection->profile->stacks.count, sizeof(uint32_t));
 	if (!rows->first_rows || !tt_vector_push(&rows->rows, (struct tt_pprof_row){0}) ||
-	    !tt_map_reserve(&gatherer.row_index, BATCH_SIZE) || !choose_keys(&gatherer))
+	    !tt_map_reserve(&gatherer.row_index, count_weighty_stacks(selection)) ||
+	    !choose_keys(&gatherer))
 		return false;
 	struct tt_sample_decoder decoder = tt_sample_decoder_start(selection->profile);
 	struct pending batch[BATCH_SIZE];

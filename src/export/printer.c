@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <ticktally/text.h>
 
+#include "kernel/worker.h"
+
 #define BUFFER_SIZE (128 * TT_KIB)
 /* An output that fits is compressed at once, which is quicker and gives a smaller file. */
 #define GZIP_BUFFER_SIZE (4 * TT_MIB)
@@ -10,8 +12,71 @@ enum {
 	MOST_DIGITS = 20
 };
 
+/* Compresses one full buffer while the printer fills the other. */
+struct tt_packing {
+	struct tt_worker worker;
+	struct tt_gzip *gzip;
+	struct piece {
+		char *bytes, *packed;
+		size_t size, capacity, packed_size;
+		bool failed;
+	} pieces[2];
+};
+
+static void pack_piece(void *context, size_t slot)
+{
+	struct tt_packing *packing = context;
+	struct piece *piece = &packing->pieces[slot];
+	FILE *stream = open_memstream(&piece->packed, &piece->packed_size);
+	piece->failed = !stream ||
+			!tt_gzip_write(packing->gzip, stream, piece->bytes, piece->size, false) ||
+			ferror(stream);
+	piece->failed |= stream && fclose(stream) != 0;
+}
+
+/* The caller's thread does the writing, so that errors and SIGPIPE are its own. */
+static void write_piece(struct tt_printer *printer, struct piece *piece)
+{
+	printer->out_of_memory |= piece->failed;
+	if (piece->packed)
+		(void)fwrite(piece->packed, 1, piece->packed_size, printer->stream);
+	free(TT_TAKE(piece->packed));
+}
+
+/* Leaves the printer with the other buffer, which at first is none. */
+static void pack_aside(struct tt_printer *printer)
+{
+	struct tt_packing *packing = printer->packing;
+	struct piece *piece = &packing->pieces[packing->worker.slot];
+	*piece = (struct piece){.bytes = printer->start,
+				.size = (size_t)(printer->at - printer->start),
+				.capacity = (size_t)(printer->end - printer->start)};
+	tt_worker_hand_over(&packing->worker);
+	piece = &packing->pieces[packing->worker.slot];
+	write_piece(printer, piece);
+	printer->start = printer->at = TT_TAKE(piece->bytes);
+	printer->end = printer->start ? printer->start + piece->capacity : NULL;
+}
+
+static bool start_packing(struct tt_printer *printer)
+{
+	struct tt_packing *packing = printer->packing = malloc(sizeof(*packing));
+	if (packing)
+		*packing = (struct tt_packing){{pack_piece, packing, TT_COUNT(packing->pieces)},
+					       &printer->written};
+	return packing;
+}
+
 static void flush(struct tt_printer *printer, bool last)
 {
+	if (printer->gzip && !last && (printer->packing || start_packing(printer))) {
+		pack_aside(printer);
+		return;
+	}
+	if (printer->packing) {
+		tt_worker_stop(&printer->packing->worker);
+		write_piece(printer, &printer->packing->pieces[!printer->packing->worker.slot]);
+	}
 	size_t size = (size_t)(printer->at - printer->start);
 	if (printer->gzip)
 		printer->out_of_memory |= !tt_gzip_write(&printer->written, printer->stream,
@@ -53,6 +118,14 @@ struct tt_error *tt_printer_finish(struct tt_printer *printer)
 
 void tt_printer_free(struct tt_printer *printer)
 {
+	struct tt_packing *packing = TT_TAKE(printer->packing);
+	if (packing)
+		tt_worker_stop(&packing->worker);
+	for (size_t i = 0; packing && i < TT_COUNT(packing->pieces); i++) {
+		free(packing->pieces[i].bytes);
+		free(packing->pieces[i].packed);
+	}
+	free(packing);
 	free(printer->start);
 	printer->start = printer->at = printer->end = NULL;
 }

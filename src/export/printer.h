@@ -14,6 +14,7 @@ struct tt_printer {
 	FILE *stream; /* Until there is one, everything is kept. */
 	bool gzip;
 	struct tt_gzip written;
+	struct tt_packing *packing;
 	char *start, *at, *end;
 	bool out_of_memory;
 };

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
+#include "base/pages.h"
 #include "object/cache.h"
 
 /* The format allows no better ratio, so a larger claim is refused before anything is mapped. */
@@ -13,7 +14,6 @@
 /* The longest piece that deflate writes at once: a stored block. */
 #define DEFLATE_LONGEST_PIECE (64 * TT_KIB)
 #define XZ_LIMIT (256 * TT_MIB)
-#define HUGE_PAGE (2 * TT_MIB)
 #define CACHE_PREFIX "section-"
 #define CACHE_LIMIT (128 * TT_MIB)
 #define SMALLEST_CACHED (32 * TT_KIB)
@@ -33,7 +33,7 @@ static bool reserve(struct tt_unpacked *out, size_t size)
 /* Taking a fault for each page costs a good part of what the unpacking does. Both are hints. */
 static void prefault(const struct tt_unpacked *out, size_t length)
 {
-	if (length >= HUGE_PAGE)
+	if (length >= TT_HUGE_PAGE)
 		madvise(out->data, length, MADV_HUGEPAGE);
 #ifdef MADV_POPULATE_WRITE
 	madvise(out->data, TT_MIN(length, 64 * TT_MIB), MADV_POPULATE_WRITE);

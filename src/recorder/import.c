@@ -8,6 +8,7 @@
 #include "object/hold.h"
 #include "recorder/origin.h"
 #include "recorder/pipeline.h"
+#include "recorder/relay.h"
 
 enum {
 	FLUSH_SAMPLES = 16384
@@ -22,6 +23,9 @@ struct import {
 	char *kcore_dir;
 	struct tt_pipeline pipeline;
 	struct tt_sink sink;
+	uint64_t built_samples;
+	/* The two threads write on either side of this, and must not share a cache line. */
+	_Alignas(128) struct tt_relay relay; /* To `build`. Drain it before touching the profile. */
 	TT_VECTOR(uint32_t) entries; /* For each of the file's events, the profile's, or TT_NONE. */
 	struct tt_map entries_by_name;
 	uint64_t samples, last_time;
@@ -29,6 +33,7 @@ struct import {
 
 static void free_import(struct import *import)
 {
+	tt_relay_free(&import->relay);
 	if (import->sink.take)
 		tt_pipeline_free(&import->pipeline);
 	tt_profile_close(import->profile);
@@ -52,6 +57,7 @@ static struct tt_event_entry describe_event(const struct perf_event_attr *attr, 
 /* Events are chosen by name, so those that share one become one. */
 static struct tt_error *enter_event(struct import *import, uint32_t index)
 {
+	TT_TRY(tt_relay_drain(&import->relay));
 	struct tt_profile *profile = import->profile;
 	const struct tt_perf_facts *facts = &import->data.facts;
 	const struct perf_event_attr *attr = &import->data.events.all.items[index].attr;
@@ -98,6 +104,14 @@ static uint64_t written_at(int fd)
 	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? tt_modified_time(&status) : 0;
 }
 
+static struct tt_error *build(void *context, const struct tt_record *record)
+{
+	struct import *import = context;
+	if (record->kind == TT_RECORD_SAMPLE && ++import->built_samples % FLUSH_SAMPLES == 0)
+		TT_TRY(tt_pipeline_flush(&import->pipeline, record->time));
+	return import->sink.take(import->sink.context, record);
+}
+
 /* Not before the first record, as a piped recording describes itself in those ahead of it. */
 static struct tt_error *catch_up(struct import *import)
 {
@@ -111,7 +125,9 @@ static struct tt_error *catch_up(struct import *import)
 					      .written_at = written_at(import->input->fd)};
 		tt_pipeline_start_elsewhere(&import->pipeline, import->profile, &import->elsewhere);
 		import->sink = tt_pipeline_sink(&import->pipeline);
+		import->relay.sink = (struct tt_sink){build, import};
 	}
+	TT_TRY(tt_relay_drain(&import->relay));
 	return enter_new_events(import);
 }
 
@@ -119,15 +135,15 @@ static struct tt_error *count_sample(struct import *import, const struct tt_reco
 {
 	if (TT_UNLIKELY(import->entries.items[record->event] == TT_NONE))
 		TT_TRY(enter_event(import, record->event));
-	struct tt_origin *origin = &import->profile->origin;
-	origin->clock_start = origin->clock_start ?: record->time;
+	if (TT_UNLIKELY(!import->last_time && record->time)) {
+		TT_TRY(tt_relay_drain(&import->relay));
+		import->profile->origin.clock_start = record->time;
+	}
 	import->last_time = TT_MAX(import->last_time, record->time);
-	if (++import->samples % FLUSH_SAMPLES)
-		return NULL;
-	if (import->opts->progress)
+	if (++import->samples % FLUSH_SAMPLES == 0 && import->opts->progress)
 		import->opts->progress(import->opts->progress_context, "reading samples",
 				       import->samples, 0);
-	return tt_pipeline_flush(&import->pipeline, record->time);
+	return NULL;
 }
 
 static struct tt_error *take(void *context, const struct tt_record *given)
@@ -142,11 +158,11 @@ static struct tt_error *take(void *context, const struct tt_record *given)
 	bool too_early = !import->samples &&
 			 (given->kind == TT_RECORD_THROTTLE || given->kind == TT_RECORD_UNTHROTTLE);
 	if (entry == given->event && !too_early)
-		return import->sink.take(import->sink.context, given);
+		return tt_relay_pass(&import->relay, given);
 	struct tt_record record = *given;
 	record.event = entry;
 	record.time = too_early ? 0 : given->time;
-	return import->sink.take(import->sink.context, &record);
+	return tt_relay_pass(&import->relay, &record);
 }
 
 static struct tt_error *describe_origin(struct tt_profile *profile,
@@ -214,6 +230,7 @@ static struct tt_error *finish(struct import *import)
 				  import->input->name),
 			"read it with `perf stat report`, or sample with `perf record`");
 	TT_TRY(catch_up(import));
+	tt_relay_free(&import->relay);
 	if (!profile->events.count)
 		TT_TRY(enter_event(import, 0));
 	TT_TRY(tt_pipeline_flush(&import->pipeline, UINT64_MAX));
