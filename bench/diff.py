@@ -1,6 +1,7 @@
 """The `diff` suite: its speed beside perf diff, and how often its gate is wrong."""
 
 import json
+import sys
 from pathlib import Path
 
 from .perf_data import times
@@ -12,17 +13,23 @@ PAIRS = 20
 LIMIT = "5"
 
 
-def record_pair(session: Session, recorder: list[str | Path], name: str, job: Job) -> list[Path]:
+def record_pair(session: Session, recorder: list[str | Path], name: str,
+                job: Job | None) -> list[Path]:
+    """Without a job, a short Python program runs."""
     paths = [session.directory / f"{side}.{name}" for side in ("old", "new")]
     for path in paths:
-        session.run_job([*recorder, "-o", path, "--"], job)
+        if job:
+            session.run_job([*recorder, "-o", path, "--"], job)
+        else:
+            session.run(*recorder, "-o", path, "--", sys.executable, "-c",
+                        "sorted(str(i * i) for i in range(1_500_000))")
     return paths
 
 
 def speed(session: Session) -> Table:
     table = Table("Comparing two recordings, ms", 1)
-    sizes = [("small", "999", Job(session.workloads[-1:])),
-             ("large", "25000", Job(session.workloads[:1 if session.quick else 3], 1, 2))]
+    sizes = [("small", "999", None),
+             ("large", "25000", Job(session.workloads[:1], 1, 1 if session.quick else 2))]
     for size, rate, job in sizes:
         theirs = record_pair(
             session, ["perf", "record", "-N", "-g", "-e", "cpu-clock", "-F", rate, "-m", "2048"],
@@ -31,9 +38,9 @@ def speed(session: Session) -> Table:
         for kind, paths in ("perf.data", theirs), ("each tool's own files", ours):
             command: list[str | Path] = [ticktally_path(), "diff", *paths]
             samples = json.loads(session.run(*command, "--json").stdout)["new"]["samples"]
+            figures = times(session, {OURS: command, "perf": ["perf", "diff", *theirs]})
             table.rows.append(Row(f"{size}, {samples:,} samples: {kind}",
-                                  times(session, {OURS: command, "perf": ["perf", "diff", *theirs]}),
-                                  Target("at most", 0.2, "perf")))
+                                  figures, Target("at most", 0.2, "perf")))
     return table
 
 
@@ -43,7 +50,8 @@ def gate(session: Session) -> Table:
                     ROOT / "tests" / "programs" / "fixed_work.c")
 
     def recording(program: str, path: str) -> str:
-        session.run(ticktally_path(), "record", "-F", "5000", "-o", path, "--", f"./{program}", "2000")
+        session.run(ticktally_path(), "record", "-F", "10000", "-o", path, "--",
+                    f"./{program}", "1200")
         return path
 
     pairs = 2 if session.quick else PAIRS

@@ -1,5 +1,6 @@
 #include "choice.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -83,9 +84,9 @@ struct tt_profile *open_profile(const struct arguments *arguments, size_t symfs,
 	return profile;
 }
 
-bool choice_open(struct choice *choice, const struct arguments *arguments, const char *path)
+/* Reads the file, unless the choice has its profile already. */
+static bool choose(struct choice *choice, const struct arguments *arguments, const char *path)
 {
-	*choice = (struct choice){0};
 	struct tt_selection_opts opts = {
 		.size = sizeof(opts),
 		.event = option_text(arguments, CHOICE_EVENT, NULL),
@@ -108,10 +109,12 @@ bool choice_open(struct choice *choice, const struct arguments *arguments, const
 		else if (given->option <= CHOICE_WHERE)
 			valid = read_pair(given, &keys[i], &conditions[opts.condition_count++]);
 	}
-	choice->profile = valid ? open_profile(arguments, CHOICE_SYMFS, path) : NULL;
+	if (valid && !choice->profile)
+		choice->profile = open_profile(arguments, CHOICE_SYMFS, path);
 	struct tt_error *error =
-		choice->profile ? tt_selection_open(choice->profile, &opts, &choice->selection)
-				: NULL;
+		valid && choice->profile
+			? tt_selection_open(choice->profile, &opts, &choice->selection)
+			: NULL;
 	for (size_t i = 0; keys && i < arguments->given_count; i++)
 		free(keys[i]);
 	free(keys);
@@ -119,6 +122,49 @@ bool choice_open(struct choice *choice, const struct arguments *arguments, const
 	if (error)
 		fail_with(error);
 	return choice->selection;
+}
+
+bool choice_open(struct choice *choice, const struct arguments *arguments, const char *path)
+{
+	*choice = (struct choice){0};
+	return choose(choice, arguments, path);
+}
+
+struct reading {
+	const char *path;
+	struct tt_profile_opts opts;
+	struct tt_profile *profile;
+	struct tt_error *error;
+};
+
+static void *read_quietly(void *context)
+{
+	struct reading *reading = context;
+	reading->error = tt_profile_open(reading->path, &reading->opts, &reading->profile);
+	return NULL;
+}
+
+bool choice_open_pair(struct choice choices[2], const struct arguments *arguments,
+		      const char *const paths[2])
+{
+	struct reading second = {
+		paths[1],
+		{.size = sizeof(second.opts), .symfs = option_text(arguments, CHOICE_SYMFS, NULL)}};
+	/* A pipe might never end, and so hold up the news that the first file failed. */
+	struct stat status;
+	pthread_t thread;
+	bool started = stat(second.path, &status) == 0 && S_ISREG(status.st_mode) &&
+		       pthread_create(&thread, NULL, read_quietly, &second) == 0;
+	bool opened = choice_open(&choices[0], arguments, paths[0]);
+	if (started)
+		pthread_join(thread, NULL);
+	choices[1] = (struct choice){second.profile};
+	if (opened && second.error) {
+		fail_with(second.error);
+		return false;
+	}
+	tt_error_free(second.error);
+	return opened && choose(&choices[1], arguments, paths[1]);
 }
 
 void choice_close(struct choice *choice)

@@ -50,4 +50,7 @@ struct choice {
 struct tt_profile *open_profile(const struct arguments *arguments, size_t symfs, const char *path);
 /* Prints why when it returns false. The choice must be closed either way. */
 bool choice_open(struct choice *choice, const struct arguments *arguments, const char *path);
+/* The same for two files, which are read side by side. */
+bool choice_open_pair(struct choice choices[2], const struct arguments *arguments,
+		      const char *const paths[2]);
 void choice_close(struct choice *choice);

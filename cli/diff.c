@@ -250,10 +250,10 @@ static int run(const struct arguments *arguments)
 	struct choice sides[2] = {0};
 	int code = read_request(arguments, &request, &view)
 			   ?: set_functions_apart(arguments, &request);
-	for (size_t side = 0; !code && side < 2; side++)
-		if (!choice_open(&sides[side], &request.filters, view.paths[side]))
-			code = COMMAND_FAILED;
-	code = code ?: compare(&request, sides, &view);
+	if (!code)
+		code = choice_open_pair(sides, &request.filters, view.paths)
+			       ? compare(&request, sides, &view)
+			       : COMMAND_FAILED;
 	choice_close(&sides[0]);
 	choice_close(&sides[1]);
 	free(request.filters.given);

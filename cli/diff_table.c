@@ -68,7 +68,8 @@ static struct figures figures_of(const struct page *page, const struct tt_diff_r
 				   {"0"},
 				   format_difference(&row->total, page->unit)}};
 	if (!row->total.before || !row->total.after)
-		strcpy(figures.cells[PERCENT].text, row->total.after ? "new" : "gone");
+		figures.cells[PERCENT] =
+			row->total.after ? (struct quantity){"new"} : (struct quantity){"gone"};
 	else if (self->before)
 		figures.cells[PERCENT] = format_growth(self->relative.estimate);
 	if (self->before)

@@ -37,7 +37,8 @@ class DiffCase(MadeUpCase):
 class Matching(DiffCase):
     def test_rows_go_by_absolute_change_not_by_share(self):
         self.pair(USUAL, [*SLOWER[:5000], *SLOWER[5400:], *samples(7, "main fresh")])
-        self.assertEqual(self.changes(), [("parse", 900), ("tidy", -400), ("fresh", 7), ("emit", 0)])
+        self.assertEqual(self.changes(),
+                         [("parse", 900), ("tidy", -400), ("fresh", 7), ("emit", 0)])
         self.assertRegex(self.diff().stdout, r"\n *\+900 ms +\+30.0% +3.00 s +3.90 s .* parse")
         self.assertRegex(self.diff().stdout, r"\n *-400 ms +gone .* tidy.*\n *~\+7.00 ms +new")
 
@@ -176,7 +177,8 @@ class Output(DiffCase):
         browser = Browser()
         self.addCleanup(browser.close)
         shown = browser.do("open", (self.dir / "d.html").as_uri())
-        self.assertEqual([row[:2] for row in shown.functions], [["parse", 900 * MS], ["tidy", 400 * MS]])
+        self.assertEqual([row[:2] for row in shown.functions],
+                         [["parse", 900 * MS], ["tidy", 400 * MS]])
         self.assertGreater(shown.colour[0], shown.colour[2] + 30)
         self.assertIn("400 ms → 0: −400 ms, gone", browser.do("hover", 0.97, 1).text)
         browser.do("click", "#inverted")
@@ -188,9 +190,10 @@ class RealBuilds(DiffCase):
     def run_both(self, new_flags):
         """Side by side, so that a busy machine treats them alike."""
         self.require_perf()
+        cpu = min(os.sched_getaffinity(0))
         runs = [self.start(ticktally_path(), "record", "-q", "-F", "5000", "-o", name, "--",
                            self.program("fixed_work.c", name=f"{name}.exe", flags=flags), "5000",
-                           preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+                           preexec_fn=lambda: os.sched_setaffinity(0, [cpu]))
                 for name, flags in [("old", ()), ("new", new_flags)]]
         for run in runs:
             self.finish(run)
