@@ -77,7 +77,7 @@ static bool warn_of(struct tt_profile *profile, uint64_t count, const char *noun
 					 count == 1 ? " was" : "s were", fate);
 }
 
-struct tt_error *tt_labeller_warn(const struct tt_labeller *labeller, struct tt_profile *profile)
+struct tt_error *tt_labeller_warn(struct tt_labeller *labeller, struct tt_profile *profile)
 {
 	static const char *const fates[TT_NOTE_LOSS_COUNT] = {
 		[TT_NOTE_DROPPED] =
@@ -93,9 +93,12 @@ struct tt_error *tt_labeller_warn(const struct tt_labeller *labeller, struct tt_
 	};
 	static const char *const nouns[TT_NOTE_LOSS_COUNT] = {
 		[TT_NOTE_UNBALANCED] = "region end", [TT_NOTE_OMITTED] = "region"};
-	for (enum tt_note_loss loss = 0; loss < TT_NOTE_LOSS_COUNT; loss++)
-		TT_TRY_ALLOC(warn_of(profile, tt_note_reader_losses(&labeller->notes, loss),
+	for (enum tt_note_loss loss = 0; loss < TT_NOTE_LOSS_COUNT; loss++) {
+		uint64_t count = tt_note_reader_losses(&labeller->notes, loss);
+		TT_TRY_ALLOC(warn_of(profile, count - labeller->losses_told[loss],
 				     nouns[loss] ?: "label change", fates[loss]));
+		labeller->losses_told[loss] = count;
+	}
 	TT_TRY_ALLOC(warn_of(
 		profile, labeller->left_out, "label",
 		"left off samples, as the recording was full of different keys or values; use fewer"));

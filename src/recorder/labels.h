@@ -18,6 +18,7 @@ struct tt_labeller {
 	struct tt_texts texts;
 	struct tt_map keys; /* From the string of a name to its key. */
 	uint64_t left_out;
+	uint64_t losses_told[TT_NOTE_LOSS_COUNT];
 };
 
 void tt_labeller_close(struct tt_labeller *labeller);
@@ -25,5 +26,5 @@ void tt_labeller_close(struct tt_labeller *labeller);
 void tt_labeller_restart(struct tt_labeller *labeller);
 struct tt_error *tt_labeller_find(struct tt_labeller *labeller, struct tt_profile *profile,
 				  uint32_t tid, uint64_t time, struct tt_sample_labels *labels);
-/* Adds a warning for each way in which labels were lost. */
-struct tt_error *tt_labeller_warn(const struct tt_labeller *labeller, struct tt_profile *profile);
+/* Adds a warning for each way in which labels were lost since the last call. */
+struct tt_error *tt_labeller_warn(struct tt_labeller *labeller, struct tt_profile *profile);

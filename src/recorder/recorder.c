@@ -15,9 +15,6 @@ enum {
 };
 /* How long a command that was told to end gets before the file is finished without it. */
 #define DISMISSAL_GRACE (2 * TT_SECOND)
-/* How far back a watcher sees, and how soon it first does. */
-#define WATCHED_TIME (10 * TT_SECOND)
-#define FIRST_WATCH (500 * TT_MILLISECOND)
 
 /* Returns whether the recording may be over. */
 static bool sleep_until(struct tt_recorder *recorder, uint64_t time)
@@ -80,87 +77,12 @@ static struct tt_error *take_records(struct tt_recorder *recorder, struct tt_mom
 	return tt_unwinder_probe(unwinder, moment->now, &moment->wake_at);
 }
 
-static struct tt_error *relay(void *context, const struct tt_record *record)
-{
-	struct tt_sink sink = tt_pipeline_sink(&((struct tt_recorder *)context)->stretch->pipeline);
-	/* The kernel's totals are those of all the stretches. */
-	return record->kind == TT_RECORD_TOTAL ? NULL : sink.take(sink.context, record);
-}
-
-struct tt_sink tt_recorder_relay(struct tt_recorder *recorder)
-{
-	return (struct tt_sink){relay, recorder};
-}
-
-static struct tt_error *commit(const struct tt_stretch *stretch)
-{
-	return stretch->writer ? tt_writer_commit(stretch->writer) : NULL;
-}
-
-/* The source runs on meanwhile, so every sample is in one stretch or the other. */
-static struct tt_error *rotate(struct tt_recorder *recorder)
-{
-	struct tt_rotation *rotation = &recorder->rotation;
-	struct tt_writer *writer = NULL;
-	TT_TRY(tt_rotation_wait(rotation));
-	if (rotation->output)
-		TT_TRY(tt_rotation_open(rotation, &writer));
-	TT_CLEANUP(tt_stretch_closep) struct tt_stretch *other = NULL;
-	TT_TRY(tt_stretch_open(recorder->plan, &recorder->request, &recorder->labeller, writer,
-			       &other));
-	TT_TRY_ALLOC(other);
-	TT_TRY(tt_labeller_warn(&recorder->labeller, recorder->stretch->profile));
-	TT_TRY(tt_stretch_store(recorder->stretch, other->profile->origin.clock_start, UINT64_MAX));
-	TT_TRY(tt_stretch_succeed(other, recorder->stretch));
-	TT_TRY(commit(other));
-	struct tt_stretch *before = recorder->stretch;
-	recorder->stretch = other;
-	other = before;
-	if (rotation->output)
-		TT_TRY(tt_rotation_retire(rotation, TT_TAKE(other)));
-	for (size_t i = 0; i < TT_STAGE_COUNT; i++)
-		if (recorder->stages[i].renew)
-			TT_TRY(recorder->stages[i].renew(recorder->stages[i].sink.context));
-	return NULL;
-}
-
-static struct tt_error *show_watcher(struct tt_recorder *recorder, uint64_t now)
-{
-	struct tt_profile *recent = NULL;
-	TT_TRY(tt_stretch_store(recorder->stretch, now, now));
-	TT_TRY(tt_stretch_glimpse(recorder->stretch, now - TT_MIN(now, WATCHED_TIME), &recent));
-	recorder->opts.watch(recorder->opts.watch_context, recent);
-	return NULL;
-}
-
-static struct tt_error *keep_schedule(struct tt_recorder *recorder, struct tt_moment *moment)
-{
-	const struct tt_record_opts *opts = &recorder->opts;
-	if (opts->watch && moment->now >= recorder->watch_at) {
-		TT_TRY(show_watcher(recorder, moment->now));
-		recorder->watch_at = tt_now() + opts->watch_interval;
-	}
-	/* While the last file is still being named, this one grows longer. */
-	if (!opts->rotate || recorder->rotation.busy)
-		return NULL;
-	if (moment->now >= recorder->rotate_at) {
-		TT_TRY(rotate(recorder));
-		recorder->rotate_at +=
-			((moment->now - recorder->rotate_at) / opts->rotate + 1) * opts->rotate;
-	}
-	moment->wake_at = TT_MIN(moment->wake_at, recorder->rotate_at);
-	return NULL;
-}
-
 static struct tt_error *sample_until_done(struct tt_recorder *recorder)
 {
 	uint64_t attend_at = 0;
 	uint64_t write_at = 0;
-	recorder->rotate_at = recorder->started_at + recorder->opts.rotate;
-	recorder->watch_at =
-		recorder->started_at + TT_MIN(recorder->opts.watch_interval, FIRST_WATCH);
-	TT_TRY(commit(recorder->stretch));
-	while (!recorder->over) {
+	TT_TRY(tt_recorder_start_schedule(recorder));
+	while (!recorder->over && !recorder->setback) {
 		struct tt_moment moment = {.wake_at = TT_MIN(attend_at, stopping_time(recorder))};
 		TT_TRY(take_records(recorder, &moment));
 		if (moment.now >= stopping_time(recorder))
@@ -169,7 +91,7 @@ static struct tt_error *sample_until_done(struct tt_recorder *recorder)
 			TT_TRY(tt_stretch_store(recorder->stretch, moment.now, moment.now));
 			write_at = moment.now + WRITE_INTERVAL;
 		}
-		TT_TRY(keep_schedule(recorder, &moment));
+		TT_TRY(tt_recorder_keep_schedule(recorder, &moment));
 		if (sleep_until(recorder, moment.wake_at) || moment.now >= attend_at) {
 			attend(recorder);
 			attend_at = moment.now + ATTEND_INTERVAL;
@@ -208,17 +130,6 @@ static struct tt_error *note_command_end(struct tt_recorder *recorder)
 	return warn_of_survivors(recorder);
 }
 
-static struct tt_error *warn_of_hidden_waits(struct tt_recorder *recorder)
-{
-	uint32_t pid = tt_waits_hidden_process(&recorder->stages[TT_STAGE_WAITS]);
-	if (pid)
-		TT_TRY_ALLOC(tt_profile_warn(
-			recorder->stretch->profile,
-			"the waits of process %u, and of any like it, are under [no stack], as it may not be traced: it is non-dumpable, or Yama or another security module protects it; record with CAP_SYS_PTRACE, as root has",
-			pid));
-	return NULL;
-}
-
 static void close_source(struct tt_recorder *recorder)
 {
 	struct tt_source *source = TT_TAKE(recorder->source);
@@ -237,13 +148,12 @@ static struct tt_error *finish(struct tt_recorder *recorder)
 			TT_TRY(stage->finish(stage->sink.context, end));
 	if (recorder->request.target == TT_TARGET_COMMAND)
 		TT_TRY(note_command_end(recorder));
-	TT_TRY(warn_of_hidden_waits(recorder));
-	TT_TRY(tt_labeller_warn(&recorder->labeller, recorder->stretch->profile));
+	TT_TRY(tt_recorder_warn(recorder));
 	/* The samples are safe before naming starts, which can take a while. */
 	TT_TRY(tt_stretch_store(recorder->stretch, tt_now(), UINT64_MAX));
 	close_source(recorder);
 	if (recorder->opts.watch)
-		return show_watcher(recorder, tt_now());
+		return tt_recorder_show_watcher(recorder, tt_now());
 	TT_TRY(tt_stretch_finish(recorder->stretch, recorder->opts.progress,
 				 recorder->opts.progress_context));
 	return recorder->rotation.output ? tt_rotation_end(&recorder->rotation) : NULL;
@@ -271,7 +181,10 @@ struct tt_error *tt_recorder_run(struct tt_recorder *recorder)
 	if (!error)
 		error = finish(recorder);
 	stop_recording(recorder);
-	return error;
+	if (!recorder->setback)
+		return error;
+	tt_error_free(error);
+	return TT_TAKE(recorder->setback);
 }
 
 const char *tt_recorder_last_file(const struct tt_recorder *recorder)

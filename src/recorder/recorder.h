@@ -38,6 +38,7 @@ struct tt_recorder {
 	TT_VECTOR(struct pollfd) fds;
 	unsigned doorbell_budget; /* Of the doorbells, until the child is next attended. */
 	bool over;
+	struct tt_error *setback; /* Why no next file could begin. The present one is finished. */
 	struct tt_error *refusal; /* Of perf events, where another source stands in. */
 };
 
@@ -49,3 +50,10 @@ struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_re
 struct tt_sink tt_recorder_relay(struct tt_recorder *recorder);
 /* Starts sampling the request's target. Time 0 of the profile is now. */
 struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *const command[]);
+
+/* These rotate the files and show the watcher, each when its time comes. */
+struct tt_error *tt_recorder_start_schedule(struct tt_recorder *recorder);
+struct tt_error *tt_recorder_keep_schedule(struct tt_recorder *recorder, struct tt_moment *moment);
+struct tt_error *tt_recorder_show_watcher(struct tt_recorder *recorder, uint64_t now);
+/* Adds to the present stretch the warnings that each must carry for itself. */
+struct tt_error *tt_recorder_warn(struct tt_recorder *recorder);

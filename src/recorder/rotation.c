@@ -50,21 +50,46 @@ static const char *unfinished_name(const char *name, char path[PATH_MAX + sizeof
 	return path;
 }
 
-struct tt_error *tt_rotation_open(struct tt_rotation *rotation, struct tt_writer **out)
+static struct tt_error *open_named(const struct tt_rotation *rotation, char **name,
+				   struct tt_writer **out)
 {
 	char path[PATH_MAX + sizeof(UNFINISHED)];
-	free(rotation->finishing_path);
-	rotation->finishing_path = TT_TAKE(rotation->current);
-	TT_TRY_ALLOC(rotation->current = name_for_now(rotation->output));
-	return tt_writer_open(unfinished_name(rotation->current, path), out);
+	TT_TRY_ALLOC(*name = name_for_now(rotation->output));
+	return tt_writer_open(unfinished_name(*name, path), out);
 }
 
-/* Only files of this recording are ever removed. */
-static struct tt_error *publish(struct tt_rotation *rotation, char **name)
+struct tt_error *tt_rotation_open(struct tt_rotation *rotation, struct tt_writer **out)
+{
+	return open_named(rotation, &rotation->current, out);
+}
+
+struct tt_error *tt_rotation_next(struct tt_rotation *rotation, struct tt_writer **out)
+{
+	TT_AUTO_FREE char *name = NULL;
+	struct tt_writer *writer = NULL;
+	TT_TRY(tt_rotation_wait(rotation));
+	TT_TRY(open_named(rotation, &name, &writer));
+	struct tt_error *error = tt_writer_commit(writer);
+	if (error) {
+		tt_writer_close(writer);
+		return error;
+	}
+	free(rotation->finishing_path);
+	rotation->finishing_path = rotation->current;
+	rotation->current = TT_TAKE(name);
+	*out = writer;
+	return NULL;
+}
+
+/* Only files of this recording are ever removed. Someone who clears the folder loses a file, but
+ * does not end the recording. */
+static struct tt_error *publish(struct tt_rotation *rotation, char **name, bool is_last)
 {
 	char path[PATH_MAX + sizeof(UNFINISHED)];
-	if (rename(unfinished_name(*name, path), *name) < 0 && errno != ENOENT)
-		return tt_error_system(errno, "cannot rename %s", path);
+	if (rename(unfinished_name(*name, path), *name) < 0)
+		return errno == ENOENT && !is_last
+			       ? NULL
+			       : tt_error_system(errno, "cannot finish %s", path);
 	TT_TRY_ALLOC(tt_vector_push(&rotation->finished, *name));
 	*name = NULL;
 	char **names = rotation->finished.items;
@@ -83,7 +108,7 @@ static void *finish(void *context)
 	rotation->error = tt_stretch_finish(rotation->finishing, NULL, NULL);
 	tt_stretch_close(TT_TAKE(rotation->finishing));
 	if (!rotation->error)
-		rotation->error = publish(rotation, &rotation->finishing_path);
+		rotation->error = publish(rotation, &rotation->finishing_path, false);
 	rotation->busy = false;
 	return NULL;
 }
@@ -110,7 +135,7 @@ struct tt_error *tt_rotation_wait(struct tt_rotation *rotation)
 struct tt_error *tt_rotation_end(struct tt_rotation *rotation)
 {
 	struct tt_error *earlier = tt_rotation_wait(rotation);
-	struct tt_error *own = publish(rotation, &rotation->current);
+	struct tt_error *own = publish(rotation, &rotation->current, true);
 	if (earlier)
 		tt_error_free(own);
 	return earlier ?: own;

@@ -22,8 +22,10 @@ struct tt_rotation {
 };
 
 struct tt_error *tt_rotation_start(struct tt_rotation *rotation, const char *output, uint64_t keep);
-/* Opens the next file, under a name that says that it is not finished. */
+/* Opens the first file, under a name that says that it is not finished. */
 struct tt_error *tt_rotation_open(struct tt_rotation *rotation, struct tt_writer **out);
+/* Likewise for a later one. After a failure, the file being recorded can still be finished. */
+struct tt_error *tt_rotation_next(struct tt_rotation *rotation, struct tt_writer **out);
 /* Takes over the stretch of the file that was opened before the last, and finishes it. */
 struct tt_error *tt_rotation_retire(struct tt_rotation *rotation, struct tt_stretch *stretch);
 /* Waits for that, and tells how it went. */

@@ -91,6 +91,13 @@ class Labels(Case):
         (warning,) = self.warnings()
         self.assertIn("4 label changes were refused", warning)
 
+    def test_each_window_tells_only_its_own_losses(self):
+        self.record("sh", "-c", f"{self.labelled} limits; sleep 0.5",
+                    flags=("-q", "--rotate", "0.2"))
+        told = [warning for window in self.dir.glob("*.tally")
+                for warning in self.info(window)["warnings"] if "refused" in warning]
+        self.assertEqual(sum(int(warning.split()[0]) for warning in told), 4)
+
     def test_no_system_call(self):
         probe = self.execute(self.labelled, "confined", env={"ONLY_READ_THE_CLOCK": "1"},
                              status=None)

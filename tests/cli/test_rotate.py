@@ -5,6 +5,7 @@ import http.server
 import os
 import re
 import threading
+from datetime import datetime
 
 from support import ROOT, Case, require, ticktally_path
 from support.folded import total
@@ -57,6 +58,32 @@ class Rotating(Case):
         self.record("sleep", "2", flags=("-q", "--off-cpu", "--rotate", "0.5"))
         for window in self.windows()[1:3]:
             self.assert_share(self.folded(window), r"nanosleep", 0.95)
+
+    def test_a_vanished_folder_is_a_failure(self):
+        self.require_perf()
+        self.execute("mkdir", "gone")
+        done = self.ticktally("record", "--rotate", "60", "-o", "gone/x", "--", "sh", "-c",
+                              "until rm gone/*.part; do sleep 0.01; done; rmdir gone", status=125)
+        self.assertIn("cannot finish gone/x.", done.stderr)
+
+    def test_the_last_window_is_finished_if_no_other_can_begin(self):
+        require("prlimit")
+        self.require_perf()
+        starve = ("prlimit --pid $PPID --nofile=4:; "
+                  "for i in $(seq 100); do ls *.part || break; sleep 0.1; done")
+        done = self.ticktally("record", "--rotate", "0.5", "--", "sh", "-c", starve, status=125)
+        self.assertIn("cannot write", done.stderr)
+        self.assertCountEqual(os.listdir(self.dir), [window.name for window in self.windows()])
+        self.assertTrue(self.info(self.windows()[-1])["finished"])
+
+    def test_no_window_is_squeezed_by_a_late_one(self):
+        self.rotate("sh", "-c", "for pause in 21 25 29 33 37; do sleep 0.1; kill -STOP $PPID; "
+                    "sleep 0.$pause; kill -CONT $PPID; done; sleep 0.2", flags=("-q",))
+        starts = [datetime.strptime(window.name, "profile.%Y%m%d-%H%M%S.%f.tally")
+                  for window in self.windows()]
+        self.assertGreater(len(starts), 1)
+        for start, following in zip(starts, starts[1:]):
+            self.assertGreater((following - start).total_seconds(), 0.098)
 
     def test_refusals(self):
         for flags, cause in [(["--keep", "3"], "--rotate"), (["--rotate", "0"], "at least 0.1"),

@@ -1,0 +1,93 @@
+/* When one stretch of a recording gives way to the next, and when a watcher is shown one. */
+#include "base/clock.h"
+#include "recorder/recorder.h"
+#include "source/waits.h"
+
+/* How far back a watcher sees, and how soon it first does. */
+#define WATCHED_TIME (10 * TT_SECOND)
+#define FIRST_WATCH (500 * TT_MILLISECOND)
+
+static struct tt_error *relay(void *context, const struct tt_record *record)
+{
+	struct tt_sink sink = tt_pipeline_sink(&((struct tt_recorder *)context)->stretch->pipeline);
+	/* The kernel's totals are those of all the stretches. */
+	return record->kind == TT_RECORD_TOTAL ? NULL : sink.take(sink.context, record);
+}
+
+struct tt_sink tt_recorder_relay(struct tt_recorder *recorder)
+{
+	return (struct tt_sink){relay, recorder};
+}
+
+struct tt_error *tt_recorder_warn(struct tt_recorder *recorder)
+{
+	uint32_t pid = tt_waits_hidden_process(&recorder->stages[TT_STAGE_WAITS]);
+	if (pid)
+		TT_TRY_ALLOC(tt_profile_warn(
+			recorder->stretch->profile,
+			"the waits of process %u, and of any like it, are under [no stack], as it may not be traced: it is non-dumpable, or Yama or another security module protects it; record with CAP_SYS_PTRACE, as root has",
+			pid));
+	return tt_labeller_warn(&recorder->labeller, recorder->stretch->profile);
+}
+
+struct tt_error *tt_recorder_start_schedule(struct tt_recorder *recorder)
+{
+	recorder->rotate_at = recorder->started_at + recorder->opts.rotate;
+	recorder->watch_at =
+		recorder->started_at + TT_MIN(recorder->opts.watch_interval, FIRST_WATCH);
+	return recorder->stretch->writer ? tt_writer_commit(recorder->stretch->writer) : NULL;
+}
+
+/* The source runs on meanwhile, so every sample is in one stretch or the other. */
+static struct tt_error *rotate(struct tt_recorder *recorder)
+{
+	struct tt_rotation *rotation = &recorder->rotation;
+	struct tt_writer *writer = NULL;
+	if (rotation->output && (recorder->setback = tt_rotation_next(rotation, &writer)))
+		return NULL;
+	TT_CLEANUP(tt_stretch_closep) struct tt_stretch *other = NULL;
+	TT_TRY(tt_stretch_open(recorder->plan, &recorder->request, &recorder->labeller, writer,
+			       &other));
+	TT_TRY_ALLOC(other);
+	TT_TRY(tt_recorder_warn(recorder));
+	TT_TRY(tt_stretch_store(recorder->stretch, other->profile->origin.clock_start, UINT64_MAX));
+	TT_TRY(tt_stretch_succeed(other, recorder->stretch));
+	struct tt_stretch *before = recorder->stretch;
+	recorder->stretch = other;
+	other = before;
+	if (rotation->output)
+		TT_TRY(tt_rotation_retire(rotation, TT_TAKE(other)));
+	for (size_t i = 0; i < TT_STAGE_COUNT; i++)
+		if (recorder->stages[i].renew)
+			TT_TRY(recorder->stages[i].renew(recorder->stages[i].sink.context));
+	return NULL;
+}
+
+struct tt_error *tt_recorder_show_watcher(struct tt_recorder *recorder, uint64_t now)
+{
+	struct tt_profile *recent = NULL;
+	TT_TRY(tt_stretch_store(recorder->stretch, now, now));
+	TT_TRY(tt_stretch_glimpse(recorder->stretch, now - TT_MIN(now, WATCHED_TIME), &recent));
+	recorder->opts.watch(recorder->opts.watch_context, recent);
+	return NULL;
+}
+
+struct tt_error *tt_recorder_keep_schedule(struct tt_recorder *recorder, struct tt_moment *moment)
+{
+	const struct tt_record_opts *opts = &recorder->opts;
+	if (opts->watch && moment->now >= recorder->watch_at) {
+		TT_TRY(tt_recorder_show_watcher(recorder, moment->now));
+		recorder->watch_at = tt_now() + opts->watch_interval;
+	}
+	/* While the last file is still being named, this one grows longer. */
+	if (!opts->rotate || recorder->rotation.busy)
+		return NULL;
+	if (moment->now >= recorder->rotate_at) {
+		TT_TRY(rotate(recorder));
+		/* After a late start the next turn may be at once, and give the same name again. */
+		uint64_t overdue = tt_now() + opts->rotate / 2 - recorder->rotate_at;
+		recorder->rotate_at += (overdue / opts->rotate + 1) * opts->rotate;
+	}
+	moment->wake_at = TT_MIN(moment->wake_at, recorder->rotate_at);
+	return NULL;
+}
