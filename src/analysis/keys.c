@@ -76,20 +76,53 @@ static size_t count_functions(const struct tt_profile *profile)
 	return profile->functions.count;
 }
 
+static bool has_shared_paths(const struct tt_profile *profile)
+{
+	TT_CLEANUP(tt_map_free) struct tt_map first_with_path = {0};
+	for (uint32_t i = 0; i < profile->modules.count; i++)
+		if (tt_map_intern(&first_with_path, profile->modules.items[i].path, i) != i)
+			return true;
+	return false;
+}
+
+uint32_t *tt_first_builds(const struct tt_profile *profile, size_t extra)
+{
+	size_t count = profile->functions.count;
+	TT_AUTO_FREE uint32_t *first = calloc(count + extra + 1, sizeof(*first));
+	if (!first)
+		return NULL;
+	for (uint32_t i = 0; i < count + extra; i++)
+		first[i] = i;
+	if (!has_shared_paths(profile))
+		return TT_TAKE(first);
+	TT_CLEANUP(tt_map_free) struct tt_map first_alike = {0};
+	for (uint32_t i = 0; i < count; i++) {
+		const struct tt_function *function = &profile->functions.items[i];
+		tt_string path = profile->modules.items[function->module].path;
+		first[i] = tt_map_intern(&first_alike, tt_pair(function->name, path), i);
+		if (first[i] == TT_NONE)
+			return NULL;
+	}
+	return TT_TAKE(first);
+}
+
 static bool group_by_function(const struct tt_profile *profile, uint32_t *groups)
 {
-	for (size_t i = 0; i < profile->locations.count; i++)
-		groups[i] = profile->locations.items[i].function;
-	return true;
+	TT_AUTO_FREE uint32_t *first = tt_first_builds(profile, 0);
+	for (size_t i = 0; first && i < profile->locations.count; i++)
+		groups[i] = first[profile->locations.items[i].function];
+	return first;
 }
 
 /* An inlined call counts for the function whose code holds it. */
 static bool group_by_symbol(const struct tt_profile *profile, uint32_t *groups)
 {
+	if (!group_by_function(profile, groups))
+		return false;
 	tt_vector_each(frame, &profile->frames) {
 		size_t end = (size_t)frame->first_location + frame->location_count;
 		for (size_t i = frame->first_location; i < end; i++)
-			groups[i] = profile->locations.items[end - 1].function;
+			groups[i] = groups[end - 1];
 	}
 	return true;
 }
@@ -117,11 +150,13 @@ static bool group_by_line(const struct tt_profile *profile, uint32_t *groups)
 {
 	TT_CLEANUP(tt_map_free) struct tt_map lines = {0};
 	TT_CLEANUP(tt_map_free) struct tt_map lines_in_functions = {0};
+	if (!group_by_function(profile, groups))
+		return false;
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
 		const struct tt_location *at = &profile->locations.items[i];
 		uint32_t line =
 			tt_map_intern(&lines, tt_pair(at->file, at->file ? at->line : 0), i);
-		groups[i] = tt_map_intern(&lines_in_functions, tt_pair(line, at->function), i);
+		groups[i] = tt_map_intern(&lines_in_functions, tt_pair(line, groups[i]), i);
 		if (line == TT_NONE || groups[i] == TT_NONE)
 			return false;
 	}

@@ -48,6 +48,9 @@ bool tt_group_describe(const struct tt_profile *profile, const struct tt_group_k
 		       uint32_t group, struct tt_arena *text, struct tt_row *row);
 /* A number or other short text for a row; NULL when memory runs out. */
 const char *tt_row_text(struct tt_arena *text, const char *format, ...) TT_PRINTF(2);
+/* For each function, the first with its name and its module's path, since hosts and runs may have
+ * different builds. `extra` more slots hold their own index. To be freed; NULL without memory. */
+uint32_t *tt_first_builds(const struct tt_profile *profile, size_t extra);
 /* The group of each location, to be freed; NULL when memory runs out. */
 uint32_t *tt_location_groups(const struct tt_profile *profile, const struct tt_group_key *key);
 

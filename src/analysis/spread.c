@@ -80,24 +80,6 @@ static bool list_places(struct tt_spread *spread, struct work *work,
 	return true;
 }
 
-/* Hosts may have different builds of a library, so its path and the name make a function. */
-static bool match_functions(struct work *work)
-{
-	const struct tt_profile *profile = work->profile;
-	TT_CLEANUP(tt_map_free) struct tt_map first_alike = {0};
-	if (!(work->functions = tt_location_groups(profile, &tt_function_key)))
-		return false;
-	for (size_t i = 0; i < profile->locations.count; i++) {
-		const struct tt_function *function = &profile->functions.items[work->functions[i]];
-		tt_string path = profile->modules.items[function->module].path;
-		work->functions[i] = tt_map_intern(&first_alike, tt_pair(function->name, path),
-						   work->functions[i]);
-		if (work->functions[i] == TT_NONE)
-			return false;
-	}
-	return true;
-}
-
 static const struct tt_frame *frame_of(const struct tt_profile *profile, uint32_t stack)
 {
 	return &profile->frames.items[profile->stacks.items[stack].frame];
@@ -228,7 +210,8 @@ struct tt_error *tt_spread_open(const struct tt_selection *selection,
 			"record each rank, as in `mpirun ticktally record -- PROGRAM`, and merge the files; or use --by process");
 	work.first_cells = calloc(spread->places.count + 1, sizeof(*work.first_cells));
 	work.sums = calloc(work.profile->functions.count + 1, sizeof(*work.sums));
-	TT_TRY_ALLOC(work.first_cells && work.sums && match_functions(&work) &&
+	work.functions = tt_location_groups(work.profile, &tt_function_key);
+	TT_TRY_ALLOC(work.first_cells && work.sums && work.functions &&
 		     gather_cells(&work, selection));
 	for (uint32_t place = 0; place < spread->places.count; place++)
 		TT_TRY_ALLOC(add_place(&work, place));

@@ -136,8 +136,9 @@ struct tt_error *tt_tree_open(const struct tt_selection *selection, const struct
 	TT_CLEANUP(tt_tree_closep) struct tt_tree *tree = calloc(1, sizeof(*tree));
 	TT_CLEANUP(tt_paths_free) struct tt_paths paths = {0};
 	TT_CLEANUP(tt_paths_free) struct tt_paths reversed = {0};
+	TT_AUTO_FREE uint32_t *labels = tt_first_builds(selection->profile, TT_EXTRA_LABELS);
 	TT_AUTO_FREE uint32_t *path_of_stack =
-		tt_paths_build(&paths, selection, selection->weights, NULL);
+		labels ? tt_paths_build(&paths, selection, selection->weights, labels) : NULL;
 	TT_TRY_ALLOC(tree && path_of_stack);
 	tt_paths_add_up(&paths);
 	if (given.callers && given.function)

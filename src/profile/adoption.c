@@ -1,16 +1,29 @@
 #include "profile/adoption.h"
 
+/* Past this many processes and threads they are forgotten, which bounds the memory. */
+enum {
+	REMEMBERED_TASKS = 1 << 17
+};
+
 void tt_adopter_free(struct tt_adopter *adopter)
 {
 	tt_map_free(&adopter->modules);
 	tt_map_free(&adopter->frames);
 	tt_map_free(&adopter->keys);
+	tt_map_free(&adopter->tasks);
 }
 
 bool tt_adoption_start(struct tt_adoption *adoption, struct tt_adopter *adopter,
 		       const struct tt_profile *from)
 {
-	*adoption = (struct tt_adoption){.adopter = adopter, .from = from};
+	const struct tt_profile *to = adopter->profile;
+	*adoption = (struct tt_adoption){
+		.adopter = adopter,
+		.from = from,
+		.earlier_processes = to->dropped_processes + (uint32_t)to->processes.count,
+		.earlier_threads = to->dropped_threads + (uint32_t)to->threads.count};
+	if (adopter->tasks.count > REMEMBERED_TASKS)
+		tt_map_free(&adopter->tasks);
 	const struct {
 		uint32_t **indexes;
 		size_t count;
@@ -160,6 +173,16 @@ uint32_t tt_adopt_stack(struct tt_adoption *adoption, uint32_t stack)
 	return ours;
 }
 
+/* A task goes on from one window of a recording to the next. Two that are alike within one input
+ * stay apart, as its recorder knew better. */
+static uint32_t place_task(struct tt_adoption *adoption, const void *identity, size_t size,
+			   uint32_t earlier, uint32_t fresh)
+{
+	uint32_t known =
+		tt_map_intern(&adoption->adopter->tasks, tt_hash_bytes(identity, size), fresh);
+	return known == TT_NONE || known < earlier ? known : fresh;
+}
+
 uint32_t tt_adopt_process(struct tt_adoption *adoption, uint32_t index)
 {
 	if (adoption->processes[index])
@@ -168,11 +191,15 @@ uint32_t tt_adopt_process(struct tt_adoption *adoption, uint32_t index)
 	struct tt_process_entry process = adoption->from->processes.items[index];
 	process.host = tt_process_host(adoption->from, index);
 	process.rank = tt_process_rank(adoption->from, index);
-	if (!adopt_in_place(adoption, &process.name) || !adopt_in_place(adoption, &process.host) ||
-	    !tt_vector_push(&to->processes, process))
+	if (!adopt_in_place(adoption, &process.name) || !adopt_in_place(adoption, &process.host))
 		return TT_NONE;
-	return remember(&adoption->processes[index],
-			to->dropped_processes + (uint32_t)to->processes.count - 1);
+	const uint32_t identity[] = {process.host, process.rank, process.pid, process.name};
+	uint32_t fresh = to->dropped_processes + (uint32_t)to->processes.count;
+	uint32_t ours = place_task(adoption, identity, sizeof(identity),
+				   adoption->earlier_processes, fresh);
+	if (ours == fresh && !tt_vector_push(&to->processes, process))
+		return TT_NONE;
+	return remember(&adoption->processes[index], ours);
 }
 
 uint32_t tt_adopt_thread(struct tt_adoption *adoption, uint32_t thread)
@@ -182,11 +209,16 @@ uint32_t tt_adopt_thread(struct tt_adoption *adoption, uint32_t thread)
 	struct tt_profile *to = adoption->adopter->profile;
 	struct tt_thread_entry entry = adoption->from->threads.items[thread];
 	entry.process = tt_adopt_process(adoption, entry.process);
-	if (entry.process == TT_NONE || !adopt_in_place(adoption, &entry.name) ||
-	    !tt_vector_push(&to->threads, entry))
+	if (entry.process == TT_NONE || !adopt_in_place(adoption, &entry.name))
 		return TT_NONE;
-	return remember(&adoption->threads[thread],
-			to->dropped_threads + (uint32_t)to->threads.count - 1);
+	/* The first word is no host, so this is never a process's identity. */
+	const uint32_t identity[] = {TT_NONE, entry.process, entry.tid, entry.name};
+	uint32_t fresh = to->dropped_threads + (uint32_t)to->threads.count;
+	uint32_t ours =
+		place_task(adoption, identity, sizeof(identity), adoption->earlier_threads, fresh);
+	if (ours == fresh && !tt_vector_push(&to->threads, entry))
+		return TT_NONE;
+	return remember(&adoption->threads[thread], ours);
 }
 
 uint32_t tt_adopt_key(struct tt_adoption *adoption, uint32_t key)

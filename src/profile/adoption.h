@@ -7,13 +7,14 @@
  */
 struct tt_adopter {
 	struct tt_profile *profile;
-	struct tt_map modules, frames, keys;
+	struct tt_map modules, frames, keys, tasks;
 };
 
 /* For each item of `from`: its index in the adopter's profile plus 1, or 0 until it is taken. */
 struct tt_adoption {
 	struct tt_adopter *adopter;
 	const struct tt_profile *from;
+	uint32_t earlier_processes, earlier_threads; /* How many the inputs before it brought. */
 	uint32_t *strings, *modules, *functions, *frames, *stacks, *processes, *threads, *keys;
 	TT_VECTOR(uint32_t) ancestors;
 };

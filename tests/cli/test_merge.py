@@ -44,6 +44,25 @@ class Merging(Recordings):
         self.assertEqual(self.weights("all.tally"),
                          {f"t{tid};main": 3 * MS for tid in range(1, 9001)})
 
+    def test_a_thread_goes_on_from_file_to_file(self):
+        self.make(samples(1, "main"), "far.tally", host="far")
+        self.ticktally("merge", "-o", "all.tally", "a.tally", "far.tally", "b.tally")
+        for key, plural, weights in [("thread", "threads", [11, 5, 1]),
+                                     ("process", "processes", [16, 1])]:
+            rows = self.json("report", "all.tally", "--by", key)[plural]
+            self.assertEqual([row["self"] / MS for row in rows], weights)
+
+    def test_builds_of_one_program_share_their_rows(self):
+        self.require_perf()
+        for name in "12":
+            self.write("app.c", f"int main(void) {{ for (volatile int i={name}; i<1e8;) i++; }}")
+            self.execute("cc", "-g", "-Wl,--build-id", "-o", "app", "app.c")
+            self.record("./app", flags=("-q", "-o", name))
+        self.ticktally("merge", "-o", "profile.tally", "1", "2")
+        for view, row in [([], " main "), (["--by", "symbol"], " main "), (["--tree"], " main "),
+                          (["--by", "line"], " app.c:1 ")]:
+            self.assertEqual(self.report(*view).replace("\n", " ").count(row), 1, view)
+
     def test_a_failure_replaces_nothing(self):
         self.write("all.tally", "earlier")
         self.assertIn("nope", self.refusal("merge", "-o", "all.tally", "a.tally", "nope"))
