@@ -156,9 +156,8 @@ static void print_help(const struct browser *browser, FILE *stream)
 	};
 	for (size_t i = 0; i < COUNT(keys); i++)
 		screen_print_wrapped(stream, keys[i]);
-	char **notes = browser->selection
-			       ? notes_list(tt_selection_coverage(browser->selection), NOTES_ALL)
-			       : NULL;
+	char **notes =
+		browser->selection ? notes_list(tt_selection_coverage(browser->selection)) : NULL;
 	for (size_t i = 0; notes && notes[i]; i++)
 		screen_print_wrapped(stream, notes[i]);
 	notes_free(notes);
