@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-#define BATCH_SIZE (384 * TT_KIB)
+#define BATCH_SIZE (256 * TT_KIB)
 /* The kernel's record has under 64 KiB, and our own structures add less than 2. */
 #define LARGEST_ENTRY (66 * TT_KIB)
 #define FEWEST_RECORDS 4096 /* With fewer, a thread costs more than it saves. */

@@ -32,7 +32,7 @@ static inline void tt_blocks_touch(struct tt_blocks *blocks, struct tt_cursor re
 	for (uintptr_t ahead = 1024; ahead < 1024 + 3 * 64; ahead += 64)
 		__builtin_prefetch((const void *)((uintptr_t)record.at + ahead));
 	blocks->touched += tt_cursor_left(&record);
-	if (TT_UNLIKELY(blocks->touched > 8 * TT_MIB))
+	if (TT_UNLIKELY(blocks->touched > 4 * TT_MIB))
 		tt_blocks_drop_pages(blocks);
 }
 
