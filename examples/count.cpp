@@ -17,7 +17,9 @@ static void check(tt_error *error)
 
 static void measure()
 {
-	tt_counters_opts opts = {sizeof(opts), TT_SCOPE_THREAD, 0, TT_COUNTERS_TOLERANT};
+	tt_counters_opts opts = {};
+	opts.size = sizeof(opts);
+	opts.flags = TT_COUNTERS_TOLERANT;
 	tt_counters *set = nullptr;
 	check(tt_counters_open("page-faults,instructions", &opts, &set));
 	std::unique_ptr<tt_counters, decltype(&tt_counters_close)> owner(set, tt_counters_close);
