@@ -1,5 +1,6 @@
 /* ticktally merge: one recording from many. */
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <ticktally/merge.h>
 
@@ -36,14 +37,42 @@ static bool check_request(const struct arguments *arguments, const char *output)
 	return true;
 }
 
+/* The result has these warnings too, but cannot say which of many files they came from. */
+static void warn_of_damage(const char *path, const struct tt_profile_info *info)
+{
+	static const char about_the_file[] = "the file is ";
+	for (size_t i = 0; i < info->warning_count; i++)
+		if (strncmp(info->warnings[i], about_the_file, strlen(about_the_file)) == 0)
+			warn_user("%s: %s", path, info->warnings[i]);
+	if (!info->finished)
+		warn_user("%s is unfinished", path);
+}
+
+static bool has_event(const struct tt_profile_info *info, const char *name)
+{
+	for (size_t i = 0; i < info->event_count; i++)
+		if (strcmp(info->events[i].name, name) == 0)
+			return true;
+	return false;
+}
+
 static int merge_all(const struct arguments *arguments, struct tt_merger *merger)
 {
+	char first_event[1024] = "";
 	for (size_t i = 0; i < arguments->operand_count; i++) {
 		progress_show(NULL, "Merging", i, arguments->operand_count);
 		struct tt_profile *profile =
 			open_profile(arguments, OPTION_SYMFS, arguments->operands[i]);
 		if (!profile)
 			return COMMAND_FAILED;
+		const struct tt_profile_info *info = tt_profile_info(profile);
+		warn_of_damage(arguments->operands[i], info);
+		if (!*first_event && info->event_count)
+			(void)snprintf(first_event, sizeof(first_event), "%s",
+				       info->events[0].name);
+		else if (info->event_count && !has_event(info, first_event))
+			warn_user("%s has no %s; a report shows its samples with --event %s",
+				  arguments->operands[i], first_event, info->events[0].name);
 		struct tt_error *error = tt_merger_add(merger, profile);
 		tt_profile_close(profile);
 		if (error)

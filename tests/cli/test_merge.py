@@ -63,6 +63,16 @@ class Merging(Recordings):
                           (["--by", "line"], " app.c:1 ")]:
             self.assertEqual(self.report(*view).replace("\n", " ").count(row), 1, view)
 
+    def test_odd_inputs_are_named(self):
+        self.make(samples(1, "main"), "faults.tally", events=(FAULTS,))
+        self.write("cut.tally", (self.dir / "a.tally").read_bytes()[:-5])
+        said = self.ticktally("merge", "-o", "all.tally", "a.tally", "b.tally", "faults.tally",
+                              "cut.tally").stderr
+        for words in ("faults.tally has no cpu-clock", "cut.tally: the file is cut short",
+                      "cut.tally is unfinished"):
+            self.assertIn(words, said)
+        self.assertNotRegex(said, r"\b[ab]\.tally")
+
     def test_a_failure_replaces_nothing(self):
         self.write("all.tally", "earlier")
         self.assertIn("nope", self.refusal("merge", "-o", "all.tally", "a.tally", "nope"))
