@@ -197,8 +197,8 @@ struct tt_error *tt_pipeline_flush(struct tt_pipeline *pipeline, uint64_t now)
 	return NULL;
 }
 
-static struct tt_error *name_frames(struct tt_pipeline *pipeline, tt_progress_fn *progress,
-				    void *progress_context)
+static struct tt_error *name_frames(struct tt_pipeline *pipeline, bool recurs,
+				    tt_progress_fn *progress, void *progress_context)
 {
 	struct tt_profile *profile = pipeline->profile;
 	const struct tt_tree *tree = &pipeline->unwinder.tree;
@@ -218,12 +218,13 @@ static struct tt_error *name_frames(struct tt_pipeline *pipeline, tt_progress_fn
 							   .progress = progress,
 							   .progress_context = progress_context,
 							   .elsewhere = binaries->elsewhere,
-							   .kernel = &binaries->kernel});
+							   .kernel = &binaries->kernel,
+							   .recurs = recurs});
 }
 
 struct tt_error *tt_pipeline_name_so_far(struct tt_pipeline *pipeline)
 {
-	TT_TRY(name_frames(pipeline, NULL, NULL));
+	TT_TRY(name_frames(pipeline, true, NULL, NULL));
 	/* Each round warns again of a binary that has no names. */
 	TT_CLEANUP(tt_map_free) struct tt_map places = {0};
 	tt_string *warnings = pipeline->profile->warnings.items;
@@ -249,5 +250,5 @@ struct tt_error *tt_pipeline_name(struct tt_pipeline *pipeline, tt_progress_fn *
 	tt_sites_free(&pipeline->unwinder.sites);
 	tt_map_free(&profile->stack_index);
 	tt_map_free(&profile->frame_index);
-	return name_frames(pipeline, progress, progress_context);
+	return name_frames(pipeline, false, progress, progress_context);
 }

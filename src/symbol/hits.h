@@ -64,6 +64,7 @@ struct tt_module_names {
 	struct tt_arena arena;
 	struct tt_debuginfod *servers; /* May be NULL. */
 	const char *kallsyms;
+	bool recurs;
 	const struct tt_elsewhere *elsewhere; /* These two are NULL for a recording made here. */
 	const struct tt_kernel_map *kernel;
 	bool out_of_memory;

@@ -31,8 +31,8 @@ void tt_image_open(struct tt_image *image, const struct tt_module_names *names,
 	}
 	if (image->debug) {
 		/* Such a recording is named each time it is read. */
-		image->debug->caches_sections =
-			names->elsewhere && tt_debug_file_is_packaged(image->debug);
+		image->debug->caches_sections = (names->elsewhere || names->recurs) &&
+						tt_debug_file_is_packaged(image->debug);
 		full[1] = tt_symbol_table(image->debug, SHT_SYMTAB);
 	}
 	if (!full[1].count && (image->embedded = tt_debug_file_open_embedded(binary)))

@@ -121,6 +121,7 @@ static bool queue_jobs(struct work *work)
 		job->names.servers = work->servers;
 		job->names.kallsyms = work->naming->kallsyms ?: TT_KALLSYMS_PATH;
 		job->names.elsewhere = work->naming->elsewhere;
+		job->names.recurs = work->naming->recurs;
 		job->names.kernel = work->naming->kernel;
 		job->held = i < work->naming->image_count ? work->naming->images[i] : NULL;
 		uint32_t first = job->held ? tt_map_intern(&holders, (uintptr_t)job->held, i) : i;

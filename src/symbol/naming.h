@@ -16,6 +16,7 @@ struct tt_naming {
 	/* For a recording from elsewhere, whose `images` are all that could be found. */
 	const struct tt_elsewhere *elsewhere;
 	const struct tt_kernel_map *kernel;
+	bool recurs; /* These binaries will be named again, so what is unpacked is worth caching. */
 };
 
 /* A binary that is missing or malformed costs its own names and a warning in the profile.
