@@ -9,6 +9,8 @@ enum {
 
 void tt_chains_free(struct tt_chains *chains)
 {
+	for (size_t i = 0; i < TT_COUNT(chains->last_walks); i++)
+		tt_vector_free(&chains->last_walks[i].steps);
 	tt_map_free(&chains->callers);
 	tt_vector_free(&chains->addresses);
 }
@@ -127,6 +129,37 @@ static uint32_t add_leaf(struct tt_chains *chains, struct tt_leaf leaf, uint8_t 
 	return TT_NODE_TO_COME;
 }
 
+static uint64_t layout_of(const struct tt_process *process)
+{
+	return tt_pair(process->space.changes, process->serial);
+}
+
+/* A process's outer callers are mostly those of its last walk, and need no look-ups. The outermost
+ * address decides the root, so equal addresses mean equal nodes. */
+static uint32_t follow_callers(struct tt_chains *chains, const struct tt_process *process,
+			       uint32_t root, const uint64_t *addresses, size_t count)
+{
+	struct tt_last_walk *last =
+		&chains->last_walks[process->serial % TT_COUNT(chains->last_walks)];
+	if (last->layout != layout_of(process))
+		last->steps.count = 0;
+	last->layout = layout_of(process);
+	uint32_t node = root;
+	for (size_t depth = 0; --count && node != TT_NONE; depth++) {
+		uint64_t address = addresses[count];
+		if (depth < last->steps.count && last->steps.items[depth].address == address) {
+			node = last->steps.items[depth].node;
+			continue;
+		}
+		uint32_t frame = frame_at(chains->tree, place(process, node, address));
+		node = tt_tree_add_frame(chains->tree, node, frame);
+		last->steps.count = depth;
+		if (!tt_vector_push(&last->steps, (struct tt_walked_call){address, node}))
+			return TT_NONE;
+	}
+	return node;
+}
+
 /* Gives twice the node of the leaf's caller, plus its root. */
 static uint32_t add_callers(struct tt_chains *chains, const struct tt_process *process,
 			    const uint64_t *addresses, size_t count)
@@ -140,11 +173,7 @@ static uint32_t add_callers(struct tt_chains *chains, const struct tt_process *p
 	struct tt_sites *sites = chains->tree->sites;
 	uint64_t outermost = addresses[count - 1];
 	uint32_t root = root_above(sites, tt_sites_at(sites, mapping, outermost), outermost);
-	uint32_t node = root;
-	while (--count && node != TT_NONE)
-		node = tt_tree_add_frame(
-			chains->tree, node,
-			frame_at(chains->tree, place(process, node, addresses[count])));
+	uint32_t node = follow_callers(chains, process, root, addresses, count);
 	return node > INT32_MAX ? TT_NONE : node * TT_ROOT_COUNT + root;
 }
 
@@ -156,7 +185,7 @@ static uint32_t find_callers(struct tt_chains *chains, const struct tt_process *
 	for (; count > 1 && !tt_space_spans(&process->space, addresses[count - 1]); count--)
 		if (count == 2)
 			return TT_ROOT_CUT * TT_ROOT_COUNT + TT_ROOT_CUT;
-	uint64_t hash = tt_hash_u64(tt_pair(process->space.changes, process->serial));
+	uint64_t hash = tt_hash_u64(layout_of(process));
 	for (size_t i = count > 1; i < count; i++)
 		hash = tt_hash_u64(hash ^ addresses[i]);
 	hash += count;

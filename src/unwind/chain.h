@@ -18,9 +18,20 @@ struct tt_leaf {
 	uint8_t quality;
 };
 
+struct tt_walked_call {
+	uint64_t address;
+	uint32_t node;
+};
+
+struct tt_last_walk {
+	uint64_t layout;			/* The process, and the state of its mappings. */
+	TT_VECTOR(struct tt_walked_call) steps; /* From the outermost. */
+};
+
 struct tt_chains {
 	struct tt_tree *tree;
 	struct tt_map callers; /* From the hash of a leaf's callers to their node and root. */
+	struct tt_last_walk last_walks[16];
 	/* The sample's addresses, leaf first. A caller's is its return address less one. */
 	TT_VECTOR(uint64_t) addresses;
 	size_t kernel_count;		  /* The rest are in user mode. */
