@@ -81,7 +81,8 @@ static void name_file(struct tt_module_names *names, const struct tt_module *mod
 	if (binary) {
 		convert_offsets(names, binary);
 		loaded = names->hits.count;
-		binary->damaged |= loaded < all.count;
+		/* A stray frame pointer in a chain can give any address in a mapping. */
+		binary->damaged |= loaded < all.count && (!names->elsewhere || !loaded);
 		tt_names_note_damage(names, binary);
 	}
 	if (loaded) {

@@ -41,6 +41,16 @@ class MadeUp(Case):
 
 
 class Forms(MadeUp):
+    def test_an_address_between_segments_is_no_sign_of_damage(self):
+        program = self.program("spin.c", flags=("-Wl,--build-id=0x" + "11" * 20,))
+        data = PerfData().event()
+        self.write("perf.data", data.pipe([
+            data.build_id(str(program), b"\x11" * 20), data.mapping(1, str(program)),
+            data.sample(2, ip=0x1100), data.sample(3, ip=0x1ff0)]))
+        info = self.info("perf.data")
+        self.assertEqual(info["events"][0]["samples"], 2)
+        self.assertNotIn("damaged", " ".join(info["warnings"]))
+
     def test_every_writer_and_mode_gives_the_same(self):
         for writer in WRITERS:
             data, records = two_events(**writer)
