@@ -83,17 +83,23 @@ char *diff_describe_check(const struct diff_view *view, const struct tt_diff_che
 {
 	const struct tt_change *change = &check->change;
 	const char *unit = view->coverage[1]->unit;
+	char verdict[192];
+	if (check->failed)
+		snprintf(verdict, sizeof(verdict), "at least %s beyond sampling error, above",
+			 format_growth(change->relative.low).text);
+	else if (100 * change->relative.estimate > view->percent)
+		snprintf(verdict, sizeof(verdict),
+			 "there are too few samples to show that it is above");
+	else
+		snprintf(verdict, sizeof(verdict), "within");
 	char *text;
-	int length = asprintf(
-		&text,
-		"%s%s went from %s to %s: at least %s beyond sampling error, %s the limit of +%g%%",
-		check->row ? check->row->name : "the total",
-		!check->row   ? ""
-		: check->self ? ", in its own code,"
-			      : ", with its callees,",
-		format_weight(change->before, unit).text, format_weight(change->after, unit).text,
-		format_growth(change->relative.low).text, check->failed ? "above" : "within",
-		view->percent);
+	int length = asprintf(&text, "%s%s went from %s to %s: %s the limit of +%g%%",
+			      check->row ? check->row->name : "the total",
+			      !check->row   ? ""
+			      : check->self ? ", in its own code,"
+					    : ", with its callees,",
+			      format_weight(change->before, unit).text,
+			      format_weight(change->after, unit).text, verdict, view->percent);
 	return length < 0 ? NULL : text;
 }
 

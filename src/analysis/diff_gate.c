@@ -17,6 +17,27 @@ static struct tt_error *explain_no_match(const struct tt_diff *diff, const char 
 	return tt_error_remedied(error, "name one that has samples in either recording");
 }
 
+/* A renamed function would pass any limit. One that had few samples may just have been missed. */
+static struct tt_error *check_presence(const struct tt_diff *diff, const char *pattern,
+				       enum tt_closeness fit)
+{
+	bool vanished = false;
+	tt_vector_each(entry, &diff->entries) {
+		if (tt_match_name(pattern, entry->row.name) != fit)
+			continue;
+		if (entry->row.total.after)
+			return NULL;
+		vanished |= entry->row.total.significant;
+	}
+	if (!vanished)
+		return NULL;
+	return tt_error_remedied(
+		tt_errorf(TT_ERR_ARGUMENT,
+			  "the limit was not checked: '%s' is gone from the new recording",
+			  pattern),
+		"if it was renamed, inlined or removed, name its caller instead");
+}
+
 static struct tt_error *choose(const struct tt_diff *diff, const char *typed, bool *chosen)
 {
 	TT_AUTO_FREE char *pattern = tt_pattern_trim(typed);
@@ -29,7 +50,7 @@ static struct tt_error *choose(const struct tt_diff *diff, const char *typed, bo
 		return explain_no_match(diff, pattern);
 	for (size_t i = 0; i < diff->entries.count; i++)
 		chosen[i] |= tt_match_name(pattern, diff->entries.items[i].row.name) == best;
-	return NULL;
+	return check_presence(diff, pattern, best);
 }
 
 struct tt_error *tt_diff_check(const struct tt_diff *diff, double limit,

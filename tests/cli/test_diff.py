@@ -137,6 +137,17 @@ class Gate(DiffCase):
         self.assertIn("no samples", self.refusal("diff", "old", "new", "--fail-above", "5"))
         self.assertIn("gone", self.diff().stdout)
 
+    def test_a_function_does_not_pass_by_being_renamed(self):
+        self.pair(samples(500, "main parse") + samples(1, "main rare"), samples(650, "main read"))
+        self.assertIn("'parse' is gone from the new recording",
+                      self.refusal("diff", "old", "new", "--fail-above", "50", "-f", "parse"))
+        self.diff("--fail-above", "50", "-f", "rare", "-f", "main")
+
+    def test_a_pass_for_want_of_samples_says_so(self):
+        self.pair(samples(100, "main parse"), samples(130, "main parse"))
+        for limit, verdict in ("5", "too few samples"), ("35", "130 ms: within the limit"):
+            self.assertIn(verdict, " ".join(self.diff("--fail-above", limit).stdout.split()))
+
     def test_events_must_agree(self):
         self.pair(USUAL, USUAL, events=[("page-faults", "", 1), ("cpu-clock", "ns", MS)])
         self.assertRegex(self.refusal("diff", "old", "new"),
