@@ -32,7 +32,7 @@ void outline_add(struct outline *outline, struct entry entry)
 		entry.parent = NO_ENTRY;
 	}
 	uint64_t above = entry.depth ? outline->entries[entry.parent].path : 0;
-	entry.path = hash_on(hash_on(above, entry.name), entry.module ?: "");
+	entry.path = hash_on(hash_on(above, entry.name), entry.module_path ?: entry.module ?: "");
 	outline->entries[outline->count++] = entry;
 }
 

@@ -7,7 +7,8 @@
 
 struct entry {
 	const char *name;
-	const char *module; /* NULL for what is no function. */
+	const char *module;	 /* NULL for what is no function. */
+	const char *module_path; /* Tells modules of one name apart. */
 	union {
 		const struct tt_listing_line *line; /* In a listing; NULL for a file's name. */
 		uint32_t tid;

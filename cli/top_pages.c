@@ -50,8 +50,9 @@ static void add_rows(struct page *page)
 {
 	for (size_t i = 0; i < tt_table_count(page->table); i++) {
 		const struct tt_row *row = tt_table_row(page->table, i);
-		outline_add(&page->outline, (struct entry){row->name, row->module, .tid = row->tid,
-							   .self = row->self, .total = row->total});
+		outline_add(&page->outline, (struct entry){row->name, row->module, row->module_path,
+							   .tid = row->tid, .self = row->self,
+							   .total = row->total});
 	}
 }
 
@@ -297,7 +298,9 @@ void browser_annotate(struct browser *browser)
 		browser_say(browser, "%s is not a function.", entry->name);
 		return;
 	}
-	struct tt_annotation_opts opts = {sizeof(opts), entry->name, entry->module,
+	bool has_path = entry->module_path && strchr(entry->module_path, '/');
+	struct tt_annotation_opts opts = {sizeof(opts), entry->name,
+					  has_path ? entry->module_path : entry->module,
 					  browser->source_maps, browser->symfs};
 	browser_say_error(browser,
 			  tt_annotation_open(browser->selection, &opts, &browser->annotation));

@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 from support import PROGRAMS
-from support.made_up import MS, MadeUpCase, Thread, samples
+from support.made_up import MS, Frame, MadeUpCase, Sample, Thread, samples
 from support.tmux import Tmux
 
 WORKER = Thread("worker", 101)
@@ -99,6 +99,13 @@ class Browsing(TopCase):
         tmux.see("standard input", r"100\.0%.*crunch")
         tmux.press("q")
         tmux.see_status(0)
+
+    def test_enter_tells_modules_of_one_name_apart(self):
+        first, second = (Sample((Frame(f"/{name}/libw.so", (("work", f"/src/{name}.c", 7),)),))
+                         for name in "ab")
+        tmux = self.browse([first, first, second])
+        tmux.press("Down", "Enter")
+        tmux.see(r"\[Source\]", "/src/b.c", absent="/src/a.c")
 
     def test_enter_opens_at_the_hottest_line(self):
         self.write("spin.c", (PROGRAMS / "spin.c").read_text())
