@@ -1,5 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "annotate.h"
 #include "choice.h"
@@ -165,11 +166,22 @@ static int annotate(const struct arguments *arguments, const struct tt_selection
 	return 0;
 }
 
+static bool names_a_recording(const char *operand)
+{
+	const char *suffix = strrchr(operand, '.');
+	return suffix && (strcmp(suffix, ".tally") == 0 || strcmp(suffix, ".data") == 0) &&
+	       access(operand, F_OK) == 0;
+}
+
 static int run(const struct arguments *arguments)
 {
 	if (!arguments->operand_count) {
 		fail("annotate needs the name of a function");
 		return advise("`ticktally report` lists them; a part of a name is enough");
+	}
+	if (names_a_recording(arguments->operands[0])) {
+		fail("annotate needs the name of a function before the file");
+		return advise("try `ticktally annotate FUNCTION %s`", arguments->operands[0]);
 	}
 	struct arguments rest = {.operands = arguments->operands + 1,
 				 .operand_count = arguments->operand_count - 1};

@@ -179,6 +179,8 @@ class MadeUp(AnnotateCase):
         self.assertIn("matches 3 functions", self.refusal("annotate", "run"))
         self.assertIn("no sampled function matches 'walk'", self.refusal("annotate", "walk"))
         self.assertIn("needs the name of a function", self.refusal("annotate"))
+        for operands in ["profile.tally"], ["profile.tally", "run"]:
+            self.assertIn("annotate FUNCTION profile.tally", self.refusal("annotate", *operands))
 
     def test_source_as_people_save_it(self):
         self.write("a.c", b"\xef\xbb\xbfone\r\n\ttwo\tx \r\n\xe9\x1b[2J\r" + "é".encode() * 10**6
