@@ -48,10 +48,18 @@ const actions = {
   fill: (selector, text) => page.fill(selector, text),
   pick: (label) => page.selectOption("#threads", { label }),
   resize: (width, height) => page.setViewportSize({ width, height }),
-  prefer: (colorScheme) => page.emulateMedia({ colorScheme }),
+  async prefer(colorScheme) {
+    await page.emulateMedia({ colorScheme });
+    await page.waitForFunction(
+      (dark) => document.documentElement.classList.contains("dark") === dark,
+      colorScheme === "dark",
+    );
+  },
 };
 
 async function look() {
+  // What an event of this frame asks for is drawn in the next.
+  await new Promise(requestAnimationFrame);
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   const all = (selector, root = document) =>
     [...root.querySelectorAll(selector)].filter((element) => element.checkVisibility());
