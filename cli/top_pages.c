@@ -104,10 +104,10 @@ static void fill_tree(struct browser *browser, struct page *page)
 		const struct tt_tree_node *node = tt_tree_node(page->tree, i);
 		bool open = !page->visited && !opts.callers && node->total >= heavy;
 		outline_add(&page->outline,
-			    (struct entry){node->name, node->module, .cycle = node->cycle,
-					   .self = node->self, .total = node->total,
-					   .depth = node->depth, .parent = node->parent,
-					   .end = node->end, .open = open});
+			    (struct entry){node->name, node->module, node->module_path,
+					   .cycle = node->cycle, .self = node->self,
+					   .total = node->total, .depth = node->depth,
+					   .parent = node->parent, .end = node->end, .open = open});
 	}
 }
 

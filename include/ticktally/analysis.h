@@ -141,6 +141,7 @@ struct tt_tree_node {
 	uint32_t parent; /* An index; UINT32_MAX for a root. */
 	uint32_t end;	 /* The index after its last descendant. */
 	uint32_t cycle;	 /* If recursion was folded into it: how many functions took turns. */
+	const char *module_path; /* NULL when `module` is. */
 };
 
 /* Nodes come in depth-first order, and siblings by falling total. */

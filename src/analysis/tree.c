@@ -109,9 +109,11 @@ static bool lay_out(struct tt_tree *tree, const struct tt_profile *profile,
 			.end = places[i].end,
 			.cycle = path->cycle,
 		};
-		if (path->label < profile->functions.count)
-			node->module = tt_module_name(profile,
-						      profile->functions.items[path->label].module);
+		if (path->label >= profile->functions.count)
+			continue;
+		uint32_t module = profile->functions.items[path->label].module;
+		node->module = tt_module_name(profile, module);
+		node->module_path = tt_profile_text(profile, profile->modules.items[module].path);
 	}
 	return true;
 }

@@ -104,8 +104,11 @@ class Browsing(TopCase):
         first, second = (Sample((Frame(f"/{name}/libw.so", (("work", f"/src/{name}.c", 7),)),))
                          for name in "ab")
         tmux = self.browse([first, first, second])
-        tmux.press("Down", "Enter")
-        tmux.see(r"\[Source\]", "/src/b.c", absent="/src/a.c")
+        for view in "123":
+            tmux.press(view, "Down", "Enter")
+            tmux.see(r"\[Source\]", "/src/b.c", absent="/src/a.c")
+            tmux.press("q")
+            tmux.see("q quit")
 
     def test_enter_opens_at_the_hottest_line(self):
         self.write("spin.c", (PROGRAMS / "spin.c").read_text())
