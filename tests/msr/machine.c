@@ -64,7 +64,7 @@ static int units_of(enum machine_bank bank)
 /* Each counter has what an earlier user left behind, so that restoring differs from clearing. */
 void machine_power_on(struct machine *machine)
 {
-	for (int bank = 0; bank < BANKS; bank++)
+	for (enum machine_bank bank = 0; bank < BANKS; bank++)
 		for (int unit = 0; unit < units_of(bank); unit++)
 			for (unsigned i = 0; i < models[machine->model].banks[bank].size; i++)
 				machine->registers.counters[bank][unit][i] =
@@ -195,7 +195,7 @@ static uint64_t rate(const struct machine *machine, int bank, int unit, unsigned
 
 void machine_run(struct machine *machine, uint64_t ticks)
 {
-	for (int bank = 0; bank < BANKS; bank++)
+	for (enum machine_bank bank = 0; bank < BANKS; bank++)
 		for (int unit = 0; unit < units_of(bank); unit++)
 			for (unsigned i = 0; i < models[machine->model].banks[bank].size; i++) {
 				uint64_t *count = &machine->registers.counters[bank][unit][i].count;
