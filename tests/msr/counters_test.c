@@ -64,7 +64,7 @@ static void a_set_counts_while_enabled_and_across_wraps(void **state)
 {
 	(void)state;
 	const uint64_t most_of_a_lap = UINT64_C(3) << 37;
-	for (int model = 0; model < MODELS; model++) {
+	for (enum machine_model model = 0; model < MODELS; model++) {
 		boot(model);
 		struct tt_counters *counters = counting("instructions");
 		machine_run(machine, 5);

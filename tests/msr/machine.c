@@ -182,7 +182,8 @@ static unsigned core_weight(const struct machine *machine, int cpu, unsigned ind
 	return ((unsigned)cpu + 1) * ((select & BIT(16) ? 2U : 0) + (select & BIT(17) ? 1U : 0));
 }
 
-static uint64_t rate(const struct machine *machine, int bank, int unit, unsigned index)
+static uint64_t rate(const struct machine *machine, enum machine_bank bank, int unit,
+		     unsigned index)
 {
 	const uint64_t whole_l3 = BIT(46) | BIT(47) | BIT(56) | BIT(57);
 	uint64_t select = machine->registers.counters[bank][unit][index].select;
