@@ -17,9 +17,7 @@ SUITES = {"record": record.MEASURES, "count": count.MEASURES, "regions": regions
           "self": overflow.MEASURES, "running": running.MEASURES,
           "off-cpu": off_cpu.MEASURES, "rates": rates.MEASURES, "tracer": tracer.MEASURES,
           "perf-data": perf_data.MEASURES, "merge": merge.MEASURES,
-          "top": top.MEASURES,
-          "annotate": annotate.MEASURES,
-          "diff": diff.MEASURES}
+          "top": top.MEASURES, "annotate": annotate.MEASURES, "diff": diff.MEASURES}
 
 
 def describe_machine() -> str:

@@ -158,7 +158,9 @@ class Restoring(TopCase):
         self.assertIn("applies to live", self.refusal("top", "--off-cpu"))
         tmux = Tmux(self, 120)
         usual = tmux.state()
-        for before, arguments, message in (("TERM=nonesuch", (), "unknown.*\n.*ticktally report"),
+        # ncurses itself leaks a block when it does not know the terminal.
+        unknown = "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 TERM=nonesuch"
+        for before, arguments, message in ((unknown, (), "unknown.*\n.*ticktally report"),
                                            ("TERM=dumb", (), "cursor.*\n.*ticktally report"),
                                            ("", ("absent.tally",), "ticktally: .*absent.tally"),
                                            ("", ("-p", 99999999), "ticktally: .*99999999")):
