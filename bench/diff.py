@@ -33,8 +33,8 @@ def speed(session: Session) -> Table:
     for size, rate, job in sizes:
         theirs = record_pair(
             session, ["perf", "record", "-N", "-g", "-e", "cpu-clock", "-F", rate, "-m", "2048"],
-            "data", job)
-        ours = record_pair(session, [ticktally_path(), "record", "-F", rate], "tally", job)
+            f"{size}.data", job)
+        ours = record_pair(session, [ticktally_path(), "record", "-F", rate], f"{size}.tally", job)
         for kind, paths in ("perf.data", theirs), ("each tool's own files", ours):
             command: list[str | Path] = [ticktally_path(), "diff", *paths]
             samples = json.loads(session.run(*command, "--json").stdout)["new"]["samples"]

@@ -52,7 +52,7 @@ struct tt_record_opts {
 	/* Instead of a file: called about once a `watch_interval`, and at the end. */
 	tt_watch_fn *watch;
 	void *watch_context;
-	uint64_t watch_interval; /* Nanoseconds: 2 s. */
+	uint64_t watch_interval; /* Nanoseconds: 2 s. It grows up to 4 s where naming is slow. */
 };
 
 /* Starts a command, found on PATH, with all its threads and children under observation. `argv`

@@ -5,6 +5,8 @@
 
 /* How far back a watcher sees, and how soon it first does. */
 #define WATCHED_TIME (10 * TT_SECOND)
+#define WATCH_REST_FACTOR 200
+#define LONGEST_WATCH_REST (4 * TT_SECOND)
 #define FIRST_WATCH (500 * TT_MILLISECOND)
 
 static struct tt_error *relay(void *context, const struct tt_record *record)
@@ -77,7 +79,10 @@ struct tt_error *tt_recorder_keep_schedule(struct tt_recorder *recorder, struct 
 	const struct tt_record_opts *opts = &recorder->opts;
 	if (opts->watch && moment->now >= recorder->watch_at) {
 		TT_TRY(tt_recorder_show_watcher(recorder, moment->now));
-		recorder->watch_at = tt_now() + opts->watch_interval;
+		/* Where names are dear, it looks less often. */
+		uint64_t now = tt_now();
+		uint64_t rest = TT_MIN((now - moment->now) * WATCH_REST_FACTOR, LONGEST_WATCH_REST);
+		recorder->watch_at = now + TT_MAX(rest, opts->watch_interval);
 	}
 	/* While the last file is still being named, this one grows longer. */
 	if (!opts->rotate || recorder->rotation.busy)
