@@ -14,6 +14,11 @@ FRAME_POINTERS = ("-O0", "-fno-omit-frame-pointer")
 DWARF = ("--call-graph", "dwarf")
 
 
+def is_stub(name):
+    """perf 6.1 gives a PLT stub's samples to _init."""
+    return name == "_init" or name.endswith("@plt")
+
+
 class PerfCase(Case):
     def perf_record(self, *command, flags=(), **options):
         require("perf")
@@ -25,8 +30,8 @@ class PerfCase(Case):
 
     def weights(self, *flags, key="symbol", module=None, **options):
         rows = self.json("report", "perf.data", "--by", key, *flags, **options)[key + "s"]
-        return {row["name"]: row["self"] for row in rows
-                if row["self"] and module in (None, row["module"])}
+        return {row["name"]: row["self"] for row in rows if row["self"]
+                and module in (None, row["module"]) and not is_stub(row["name"])}
 
     def perfs_weights(self, module, **options):
         table = self.execute("perf", "report", "-i", "perf.data", "--stdio", "--no-children",
@@ -34,7 +39,7 @@ class PerfCase(Case):
                              **options).stdout
         weights = collections.Counter()
         for weight, dso, name in re.findall(r"^ *(\d+) +(\S+) +\[.\] (\S+)", table, re.M):
-            if dso == module:
+            if dso == module and not is_stub(name):
                 weights[name.split(".")[0]] += int(weight)
         return dict(weights)
 
@@ -64,7 +69,8 @@ class Stacks(PerfCase):
                 for path in ("perf.data", name + ".tally"):
                     rows = self.json("report", path)["functions"]
                     self.assertEqual({row["name"]: row["self"] for row in rows
-                                      if row["self"] and row["module"] == name}, perfs)
+                                      if row["self"] and row["module"] == name
+                                      and not is_stub(row["name"])}, perfs)
 
     def test_the_kernels_symbols_weigh_what_perf_says(self):
         self.require_root()

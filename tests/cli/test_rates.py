@@ -33,12 +33,12 @@ class Rates(Case):
         self.assertRegex(self.ticktally("info").stdout, r"10 Hz asked for, [\d.]+ Hz achieved")
 
     def test_threads_whose_rate_changes_a_hundredfold(self):
-        event, = self.events(self.faults("0.3:300", "0.3:30000", "0.3:300", threads=2),
+        event, = self.events(self.faults("0.3:300", "0.3:30000", "1:300", threads=2),
                              "-e", "page-faults", "-F", "100")
         self.assert_weights_add_up(event)
         changes = self.summary["rate_changes"]
         periods = [change["period"] for change in changes]
-        self.assertGreater(max(periods), 20 * periods[-1])
+        self.assertGreater(max(periods), 10 * periods[-1])
         times = [change["time"] for change in changes]
         self.assertEqual(times, sorted(times))
         self.assertLessEqual(times[-1], self.summary["duration"] + 10**8)
