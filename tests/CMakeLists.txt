@@ -51,10 +51,13 @@ endforeach()
 # Its bounds on wrong callers come to one or two samples, which a starved recorder can pass.
 set_tests_properties(cli/stacks_deep PROPERTIES RUN_SERIAL ON)
 
-add_subdirectory(msr)
-add_subdirectory(names)
-add_subdirectory(report)
-add_subdirectory(profiler)
+# A folder that needs programs of its own describes them itself.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+list(TRANSFORM folders REPLACE "/.*" "")
+list(REMOVE_ITEM folders guest)
+foreach(folder ${folders})
+  add_subdirectory(${folder})
+endforeach()
 
 add_executable(labelled programs/labelled.c)
 target_link_libraries(labelled PRIVATE ticktally-static)
