@@ -1,9 +1,9 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "base/strings.h"
 
 struct tt_error {
 	enum tt_error_kind kind;
@@ -25,18 +25,9 @@ struct tt_error *tt_error_no_memory(void)
 	return &no_memory;
 }
 
-__attribute__((format(printf, 1, 0))) static char *format_text(const char *format, va_list args)
-{
-	char *text;
-	return vasprintf(&text, format, args) < 0 ? NULL : text;
-}
-
 struct tt_error *tt_errorf(enum tt_error_kind kind, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	TT_AUTO_FREE char *cause = format_text(format, args);
-	va_end(args);
+	TT_AUTO_FREE char *cause = TT_FORMAT_ARGUMENTS(format);
 	struct tt_error *error = cause ? malloc(sizeof(*error)) : NULL;
 	if (!error)
 		return &no_memory;
@@ -68,10 +59,7 @@ static const char *usual_remedy(int number)
 
 struct tt_error *tt_error_system(int number, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	TT_AUTO_FREE char *text = format_text(format, args);
-	va_end(args);
+	TT_AUTO_FREE char *text = TT_FORMAT_ARGUMENTS(format);
 	if (!text)
 		return &no_memory;
 	char buffer[128];
@@ -86,10 +74,7 @@ struct tt_error *tt_error_remedied(struct tt_error *error, const char *format, .
 {
 	if (error->is_static)
 		return error;
-	va_list args;
-	va_start(args, format);
-	char *remedy = format_text(format, args);
-	va_end(args);
+	char *remedy = TT_FORMAT_ARGUMENTS(format);
 	free(error->remedy);
 	error->remedy = remedy;
 	return error;
