@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(ticktally VERSION 0.2.0 LANGUAGES C
+project(ticktally VERSION 0.3.0 LANGUAGES C
   DESCRIPTION "Counts and samples what a Linux program does")
 
 option(TICKTALLY_PROFILER "Build the command and libticktally-profile, besides libticktally" ON)

@@ -21,6 +21,8 @@ struct command_option {
 	const char *argument; /* Such as "FILE"; NULL for a flag. */
 	const char *help;
 	bool argument_optional;
+	/* For completion: each usual value by its index, and NULL after the last. May be NULL. */
+	const char *(*keyword)(size_t index);
 };
 
 struct arguments;
