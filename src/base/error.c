@@ -9,6 +9,7 @@ struct tt_error {
 	enum tt_error_kind kind;
 	/* Not told by its address: each of the two libraries has its own `no_memory`. */
 	bool is_static;
+	int number; /* The errno, or 0. */
 	char *cause;
 	char *remedy;
 };
@@ -66,8 +67,15 @@ struct tt_error *tt_error_system(int number, const char *format, ...)
 	struct tt_error *error =
 		tt_errorf(number == ENOMEM ? TT_ERR_NO_MEMORY : TT_ERR_SYSTEM, "%s: %s", text,
 			  strerror_r(number, buffer, sizeof(buffer)));
+	if (!error->is_static)
+		error->number = number;
 	const char *remedy = usual_remedy(number);
 	return remedy ? tt_error_remedied(error, "%s", remedy) : error;
+}
+
+int tt_error_number(const struct tt_error *error)
+{
+	return error ? error->number : 0;
 }
 
 struct tt_error *tt_error_remedied(struct tt_error *error, const char *format, ...)

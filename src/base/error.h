@@ -15,6 +15,9 @@ struct tt_error *tt_errorf(enum tt_error_kind kind, const char *format, ...) TT_
 struct tt_error *tt_error_system(int number, const char *format, ...) TT_PRINTF(2)
 	__attribute__((returns_nonnull));
 
+/* The number that tt_error_system was given; 0 for any other error, and for NULL. */
+int tt_error_number(const struct tt_error *error);
+
 /* Sets or replaces the remedy, and returns `error`. */
 struct tt_error *tt_error_remedied(struct tt_error *error, const char *format, ...) TT_PRINTF(2)
 	__attribute__((returns_nonnull));
