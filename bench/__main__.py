@@ -6,18 +6,21 @@ import platform
 import re
 import sys
 import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from . import (annotate, count, diff, merge, off_cpu, overflow, perf_data, rates, record, regions,
-               running, top, tracer)
+               running, scale, top, tracer)
 from .process import CPUS, Failure
 from .session import Session, workload_names
+from .table import Result
 
-SUITES = {"record": record.MEASURES, "count": count.MEASURES, "regions": regions.MEASURES,
-          "self": overflow.MEASURES, "running": running.MEASURES,
-          "off-cpu": off_cpu.MEASURES, "rates": rates.MEASURES, "tracer": tracer.MEASURES,
-          "perf-data": perf_data.MEASURES, "merge": merge.MEASURES,
-          "top": top.MEASURES, "annotate": annotate.MEASURES, "diff": diff.MEASURES}
+SUITES: dict[str, Mapping[str, Callable[[Session], Result]]] = {
+    "record": record.MEASURES, "count": count.MEASURES, "regions": regions.MEASURES,
+    "self": overflow.MEASURES, "running": running.MEASURES, "off-cpu": off_cpu.MEASURES,
+    "rates": rates.MEASURES, "tracer": tracer.MEASURES, "perf-data": perf_data.MEASURES,
+    "merge": merge.MEASURES, "top": top.MEASURES, "annotate": annotate.MEASURES,
+    "diff": diff.MEASURES, "scale": scale.MEASURES}
 
 
 def describe_machine() -> str:

@@ -2,7 +2,7 @@
 
 import json
 
-from .perf_data import times
+from .cost import times
 from .process import ROOT, Command
 from .session import Job, Session, ticktally_path
 from .table import OURS, Row, Table, Target

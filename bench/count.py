@@ -1,11 +1,11 @@
 """The `count` suite: what reading counters and `stat` cost, and how often `compare` is wrong."""
 
-import functools
 import json
 import os
 from statistics import median
 
-from .process import ROOT, Failure
+from .probes import build_probe
+from .process import Failure
 from .session import Session, ticktally_path
 from .table import OURS, Row, Table, Target
 
@@ -26,14 +26,6 @@ OTHER_SETS = (
 # The probe's word for each user, and the table's.
 USERS = {"same": "root", "nobody": "unprivileged"} if os.geteuid() == 0 else {
     "same": "unprivileged"}
-
-
-@functools.cache
-def build_probe(session: Session, name: str) -> None:
-    libraries = ticktally_path().parent
-    session.run("gcc", "-O2", "-D_GNU_SOURCE", f"-I{ROOT / 'include'}",
-                ROOT / f"bench/{name}.c", "-o", name, f"-L{libraries}",
-                f"-Wl,-rpath,{libraries}", "-lticktally", "-lpapi")
 
 
 def read_costs(session: Session, user: str, events: str, *peers: str) -> dict[str, float]:

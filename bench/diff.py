@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from .perf_data import times
+from .cost import times
 from .process import ROOT
 from .session import Job, Session, ticktally_path
 from .table import OURS, Row, Table, Target

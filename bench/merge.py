@@ -3,7 +3,7 @@
 import functools
 import shutil
 
-from .perf_data import Cost, cost
+from .cost import Cost, cost
 from .session import Job, Session, ticktally_path
 from .table import OURS, Row, Table, Target
 

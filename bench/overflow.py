@@ -1,7 +1,6 @@
 """The `self` suite: what an overflow callback costs."""
 
-from .count import build_probe
-from .regions import median_costs
+from .probes import build_probe, median_costs
 from .session import Session
 from .table import Row, Table, Target
 

@@ -5,22 +5,15 @@ import json
 import math
 import os
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
-from .process import CPUS, Command, run
+from .cost import cost, times
+from .process import CPUS, Command
 from .session import Job, Session, ticktally_path
 from .table import OURS, Row, Table, Target
 
 FORMATS = ("folded", "html", "pprof", "firefox", "callgrind", "script")
 HIGH_RATE = 25_000
-
-
-@dataclass(frozen=True)
-class Cost:
-    milliseconds: float
-    megabytes: float
 
 
 @functools.cache
@@ -43,20 +36,6 @@ def recordings(session: Session) -> dict[str, Path]:
     return made
 
 
-@functools.cache
-def cost(session: Session, *command: str | Path) -> Cost:
-    """The median of up to five runs, as many as fit in about four seconds.
-
-    Memory has a run of its own, since `time` would add to the time.
-    """
-    walls: list[float] = []
-    while len(walls) < 5 and sum(walls) < 4:
-        walls.append(run(command, session.directory, keep_output=False).wall)
-    peak = session.directory / "peak"
-    run(["time", "-f", "%M", "-o", peak, *command], session.directory, keep_output=False)
-    return Cost(1000 * median(walls), int(peak.read_text()) * 1024 / 1e6)
-
-
 def reporters(path: Path) -> dict[str, Command]:
     """perf takes minutes to list inlined calls, so it is spared that."""
     return {OURS: [ticktally_path(), "report", path],
@@ -69,10 +48,6 @@ def exporters(path: Path, to: str) -> dict[str, Command]:
     if samply := shutil.which(os.environ.get("SAMPLY", "samply")):
         commands["samply"] = [samply, "import", path, "--save-only", "-o", "s.json"]
     return commands
-
-
-def times(session: Session, commands: dict[str, Command]) -> dict[str, float]:
-    return {name: cost(session, *command).milliseconds for name, command in commands.items()}
 
 
 def report(session: Session) -> Table:

@@ -1,21 +1,10 @@
 """The `regions` suite: what a pair of region calls costs."""
 
-from collections import defaultdict
-from statistics import median
-
-from .count import build_probe
+from .probes import build_probe, median_costs
 from .session import Session
 from .table import OURS, Row, Table, Target
 
 PAPI = "PAPI"
-
-
-def median_costs(output: str) -> dict[str, float]:
-    """From a probe's lines of a kind and one round's cost."""
-    costs = defaultdict(list)
-    for kind, cost in (line.split("\t") for line in output.splitlines() if "\t" in line):
-        costs[kind].append(float(cost))
-    return {kind: median(rounds) for kind, rounds in costs.items()}
 
 
 def pair_costs(session: Session, events: str) -> dict[str, float]:

@@ -82,9 +82,9 @@ def answer(session: Session) -> Table:
                   Row("-a, during a build", system, target)])
 
 
-def resident_megabytes(pid: int) -> float:
+def status_megabytes(pid: int, field: str) -> float:
     words = Path(f"/proc/{pid}/status").read_text().split()
-    return int(words[words.index("VmRSS:") + 1]) * 1024 / MEGABYTE
+    return int(words[words.index(f"{field}:") + 1]) * 1024 / MEGABYTE
 
 
 def churn(session: Session) -> Table:
@@ -97,7 +97,7 @@ def churn(session: Session) -> Table:
                                             str(seconds)) as recorder:
         for _ in range(10):
             time.sleep(0.099 * seconds)
-            sizes.append(resident_megabytes(recorder.pid))
+            sizes.append(status_megabytes(recorder.pid, "VmRSS"))
         recorder.wait()
     info = json.loads(session.run(ticktally_path(), "info", "profile.tally", "--json").stdout)
     kept, lost = info["events"][0]["samples"], info["lost"]

@@ -2,10 +2,22 @@
 
 import operator
 from dataclasses import dataclass, field
-from typing import Optional
+from typing import Optional, Protocol
 
 OURS = "ticktally"
 RELATIONS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
+
+
+class Result(Protocol):
+    """What a measure returns."""
+
+    def missed(self) -> bool: ...
+
+    def markdown(self) -> str: ...
+
+
+def markdown_table(title: str, lines: list[list[str]]) -> str:
+    return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 @dataclass(frozen=True)
@@ -57,4 +69,4 @@ class Table:
             figures = [number(row.figures.get(tool), self.decimals) for tool in tools]
             lines.append([row.label, *figures, number(row.ratio(), 3), str(row.target),
                           row.verdict()])
-        return f"### {self.title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        return markdown_table(self.title, lines)
