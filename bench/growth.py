@@ -26,7 +26,7 @@ class GrowthRow:
     theirs: Sequence[Optional[Cost]] = ()  # None where the peer cannot do it.
 
     def ratios(self) -> list[Optional[float]]:
-        return [theirs and ours.milliseconds / theirs.milliseconds
+        return [ours.milliseconds / theirs.milliseconds if theirs else None
                 for ours, theirs in zip(self.ours, self.theirs)]
 
     def growth(self) -> dict[str, float]:
@@ -53,8 +53,8 @@ class GrowthTable:
         unit, factor = ("µs", 1000) if self.microseconds else ("ms", 1)
 
         def figures(costs: Sequence[Optional[Cost]]) -> list[str]:
-            return [cell(cost and factor * cost.milliseconds for cost in costs),
-                    cell(cost and cost.megabytes for cost in costs)]
+            return [cell(factor * cost.milliseconds if cost else None for cost in costs),
+                    cell(cost.megabytes if cost else None for cost in costs)]
 
         return markdown_table(self.title, [
             ["", unit, "MB", "peer", unit, "MB", f"ratio, at most {PEER_BOUND}",

@@ -187,7 +187,7 @@ def counts(session: Session) -> GrowthTable:
 def probe(session: Session, family: str, argument: str) -> dict[str, Cost]:
     """By call. The memory is that of the whole family."""
     # Labels cost nothing unless a recorder listens.
-    listener = [ticktally_path(), "record", "-q", "--"] if family == "labels" else []
+    listener = [str(ticktally_path()), "record", "-q", "--"] if family == "labels" else []
     outcome, megabytes = run_for_memory(
         session, ["env", "PAPI_EVENTS=perf::CONTEXT-SWITCHES", *listener, "./call_probe", family,
                   argument], keep_output=True)
