@@ -1,11 +1,10 @@
 #include "output_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <unistd.h>
+#include <ticktally/output.h>
 
 #include "failure.h"
 
@@ -26,10 +25,11 @@ int fail_to_write(const char *path, int number)
 
 FILE *output_open(const char *path, mode_t mode)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
-	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!stream)
-		fail_to_write(path, errno);
+	FILE *stream = NULL;
+	struct tt_error *error = tt_output_stream(
+		path, mode & S_IROTH ? TT_OUTPUT_REPLACE : TT_OUTPUT_PRIVATE, &stream);
+	if (error)
+		fail_with(error);
 	return stream;
 }
 
@@ -41,8 +41,6 @@ int output_close(FILE *stream, const char *path, struct tt_error *error)
 	if (!error && !number)
 		return 0;
 	/* Half a file would pass for a whole one. */
-	struct stat status;
-	if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
-		unlink(path);
+	tt_output_remove(path);
 	return error ? fail_with(error) : fail_to_write(path, number);
 }

@@ -4,8 +4,7 @@
 
 #include "analysis/annotation.h"
 #include "analysis/match.h"
-#include "object/hold.h"
-#include "object/regular_file.h"
+#include "object/input.h"
 
 #define LARGEST_FILE (256 * TT_MIB)
 #define LONGEST_LINE 500
@@ -16,6 +15,7 @@ typedef TT_VECTOR(struct tt_listing_line) listing;
 
 struct source_file {
 	char path[PATH_MAX];
+	tt_author author; /* Of the path that the recording gives. */
 	FILE *stream;
 	struct stat status;
 	size_t left; /* Bytes. Some files of the kernel's claim to have none, and never end. */
@@ -38,21 +38,22 @@ struct tt_error *tt_annotate_check_maps(const char *const *source_maps)
 	return NULL;
 }
 
-static struct tt_error *open_at(struct source_file *file, const char *start, const char *middle,
-				const char *end)
+static struct tt_error *open_at(struct source_file *file, tt_author author, const char *start,
+				const char *middle, const char *end)
 {
 	if ((size_t)snprintf(file->path, sizeof(file->path), "%s%s%s", start, middle, end) >=
 	    sizeof(file->path))
 		return tt_errorf(TT_ERR_MALFORMED, "the path of %.200s is too long", file->path);
-	TT_AUTO_CLOSE int fd = -1;
-	TT_TRY(tt_regular_file_open(file->path, 0, &fd, &file->status));
+	TT_AUTO_INPUT(input);
+	TT_TRY(tt_input_open(tt_path_by(author, file->path), &input));
+	file->status = input.status;
 	file->left = (size_t)file->status.st_size;
 	if (file->left > LARGEST_FILE)
 		return tt_errorf(TT_ERR_UNSUPPORTED, "%s has over %zu MiB", file->path,
 				 LARGEST_FILE / TT_MIB);
-	file->stream = fdopen(fd, "r");
+	file->stream = fdopen(input.fd, "r");
 	TT_TRY_ALLOC(file->stream);
-	tt_take_fd(&fd);
+	tt_take_fd(&input.fd);
 	return NULL;
 }
 
@@ -86,7 +87,9 @@ static void try_map(struct source_file *file, const char *path, const char *map,
 	(void)snprintf(moved, sizeof(moved), "%s%s", *new ? new + (home != NULL) : ".",
 		       *rest && *rest != '/' ? "/" : "");
 	tt_error_free(*error);
-	*error = open_at(file, home ?: "", moved, rest);
+	/* The caller has named this folder, and so grants what lies in it. */
+	*error = open_at(file, tt_path_climbs(rest) ? file->author : TT_CALLER, home ?: "", moved,
+			 rest);
 }
 
 static struct tt_error *open_source(struct source_file *file, const struct tt_annotation_opts *opts,
@@ -96,8 +99,8 @@ static struct tt_error *open_source(struct source_file *file, const struct tt_an
 	for (const char *const *map = opts->source_maps; map && *map && !file->stream; map++)
 		try_map(file, path, *map, &mapped);
 	if (!file->stream && opts->symfs)
-		tt_error_free(open_at(file, opts->symfs, "/", path));
-	struct tt_error *plain = file->stream ? NULL : open_at(file, "", "", path);
+		tt_error_free(open_at(file, file->author, opts->symfs, "/", path));
+	struct tt_error *plain = file->stream ? NULL : open_at(file, file->author, "", "", path);
 	if (!plain || !mapped) {
 		tt_error_free(mapped);
 		return plain;
@@ -170,18 +173,42 @@ static struct tt_error *copy_lines(struct tt_annotator *annotator, struct source
 	return NULL;
 }
 
+/* Who chose the paths of the function's files. */
+static tt_author author_of_paths(const struct tt_annotator *annotator)
+{
+	const struct tt_profile *profile = annotator->profile;
+	tt_author author = TT_CALLER;
+	uint32_t last = TT_NONE;
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		if (!annotator->chosen[i] || profile->functions.items[i].module == last)
+			continue;
+		last = profile->functions.items[i].module;
+		const struct tt_module *module = &profile->modules.items[last];
+		author = tt_authors_join(author, module->owner);
+		/* Lines are also read from the binary as it is now. */
+		struct stat binary;
+		if (module->kind == TT_MODULE_FILE &&
+		    stat(tt_profile_text(profile, module->path), &binary) == 0)
+			author = tt_authors_join(author, tt_author_of(&binary));
+	}
+	return author;
+}
+
 /* The lines from `known` up to `end` are those of one file. */
-static struct tt_error *list_file(struct tt_annotator *annotator,
+static struct tt_error *list_file(struct tt_annotator *annotator, tt_author author,
 				  const struct tt_listing_line *known,
 				  const struct tt_listing_line *end, listing *out)
 {
-	TT_CLEANUP(close_source) struct source_file file = {""};
+	TT_CLEANUP(close_source) struct source_file file = {"", author};
 	struct tt_error *error =
 		known->line ? open_source(&file, &annotator->opts, known->file) : NULL;
 	if (error)
 		TT_TRY(tt_annotate_note_loss(
 			annotator, "The source is missing",
-			tt_error_remedied(error, "if it has moved, give --source-map OLD=NEW")));
+			tt_error_remedied(error, "%s, give --source-map OLD=NEW",
+					  tt_error_kind(error) == TT_ERR_REFUSED
+						  ? "to allow its folder"
+						  : "if it has moved")));
 	if (file.stream) {
 		TT_TRY(copy_lines(annotator, &file, &known, end, out));
 		if (known < end && known->line)
@@ -205,12 +232,13 @@ struct tt_error *tt_annotate_source(struct tt_annotator *annotator)
 {
 	struct tt_annotation *result = annotator->result;
 	TT_AUTO_FREE listing full = {0};
+	tt_author author = author_of_paths(annotator);
 	const struct tt_listing_line *end = result->source.items + result->source.count;
 	for (const struct tt_listing_line *first = result->source.items, *next = first; first < end;
 	     first = next) {
 		while (next < end && next->file == first->file)
 			next++;
-		TT_TRY(list_file(annotator, first, next, &full));
+		TT_TRY(list_file(annotator, author, first, next, &full));
 	}
 	result->source.count = 0;
 	TT_TRY_ALLOC(tt_vector_append(&result->source, full.items, full.count));

@@ -6,21 +6,25 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/strings.h"
+#include "object/input.h"
+
 /* Under sudo, HOME may be another user's, who must neither feed us files nor be left ours. */
-static int open_own(int folder, const char *name, int flags, struct stat *status)
+static int open_own_folder(int parent, const char *name)
 {
-	TT_AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
-	return fd >= 0 && fstat(fd, status) == 0 && status->st_uid == geteuid() ? tt_take_fd(&fd)
-										: -1;
+	TT_AUTO_PATH_END(end);
+	bool is_own = !tt_path_follow((struct tt_path){name, TT_CALLER, parent}, &end) &&
+		      end.handle >= 0 && S_ISDIR(end.status.st_mode) && !end.guide &&
+		      end.status.st_uid == geteuid();
+	return is_own ? tt_take_fd(&end.handle) : -1;
 }
 
 static int enter(int parent, const char *name, bool create)
 {
 	TT_AUTO_CLOSE int folder = parent;
-	struct stat status;
 	if (create)
 		mkdirat(folder, name, 0700);
-	return open_own(folder, name, O_DIRECTORY, &status);
+	return open_own_folder(folder, name);
 }
 
 static int open_folder(bool create)
@@ -28,20 +32,21 @@ static int open_folder(bool create)
 	const char *caches = secure_getenv("XDG_CACHE_HOME");
 	bool in_home = !caches || caches[0] != '/';
 	const char *base = in_home ? secure_getenv("HOME") : caches;
-	struct stat status;
-	int folder = base ? open_own(AT_FDCWD, base, O_DIRECTORY, &status) : -1;
+	int folder = base ? open_own_folder(AT_FDCWD, base) : -1;
 	return enter(in_home ? enter(folder, ".cache", create) : folder, "ticktally", create);
 }
 
 struct tt_cursor tt_cache_map(const char *name)
 {
 	TT_AUTO_CLOSE int folder = open_folder(false);
-	struct stat status;
-	TT_AUTO_CLOSE int fd = open_own(folder, name, O_NOFOLLOW, &status);
-	void *bytes = fd < 0 ? MAP_FAILED
-			     : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	return bytes == MAP_FAILED ? (struct tt_cursor){0}
-				   : tt_cursor_over(bytes, (size_t)status.st_size);
+	TT_AUTO_INPUT(file);
+	tt_error_free(tt_input_open((struct tt_path){name, TT_CALLER, folder, .keeps_link = true},
+				    &file));
+	size_t size = (size_t)file.status.st_size;
+	void *bytes = file.fd < 0 || file.status.st_uid != geteuid()
+			      ? MAP_FAILED
+			      : mmap(NULL, size, PROT_READ, MAP_PRIVATE, file.fd, 0);
+	return bytes == MAP_FAILED ? (struct tt_cursor){0} : tt_cursor_over(bytes, size);
 }
 
 void tt_cache_unmap(struct tt_cursor *whole)
@@ -72,7 +77,8 @@ void tt_cache_store(const char *name, const void *bytes, size_t size)
 
 void tt_cache_trim(const char *prefix, uint64_t limit)
 {
-	TT_AUTO_CLOSE int fd = open_folder(false);
+	TT_AUTO_CLOSE int handle = open_folder(false);
+	TT_AUTO_CLOSE int fd = openat(handle, ".", O_RDONLY | O_CLOEXEC);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	if (!folder)
 		return;
@@ -81,7 +87,7 @@ void tt_cache_trim(const char *prefix, uint64_t limit)
 	for (bool removing = false;; removing = true, rewinddir(folder)) {
 		struct stat status;
 		for (const struct dirent *entry; (entry = readdir(folder));) {
-			if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0)
+			if (!tt_starts_with(entry->d_name, prefix))
 				continue;
 			if (removing)
 				unlinkat(at, entry->d_name, 0);

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/strings.h"
 #include "object/root.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
@@ -21,6 +22,8 @@ struct wanted {
 	/* If set, paths start at `root`, and this binary keeps the file that is found. */
 	struct tt_elf *keeper;
 	int root;
+	tt_author root_author;
+	bool in_callers_directory; /* The one being searched was named by the caller. */
 };
 
 /* In a variadic function whose last named parameter is `format`. False if it is too long. */
@@ -39,6 +42,15 @@ struct tt_elf *tt_debug_file_try(const char *format, ...)
 	struct tt_elf *elf = NULL;
 	if (FORMAT_PATH(path, format))
 		tt_error_free(tt_elf_open(path, &elf));
+	return elf;
+}
+
+struct tt_elf *tt_debug_file_at(tt_author author, const char *format, ...)
+{
+	char path[PATH_MAX];
+	struct tt_elf *elf = NULL;
+	if (FORMAT_PATH(path, format))
+		tt_error_free(tt_elf_open_path(tt_path_by(author, path), &elf));
 	return elf;
 }
 
@@ -75,13 +87,38 @@ static bool is_wanted(struct tt_elf *file, const void *context)
 	       libdeflate_crc32(0, file->data, file->size) == wanted->crc;
 }
 
-/* Every candidate passes through here. */
+/* A recording keeps only the binary's author, who must answer for the sources that are named. */
+static bool has_other_author(const struct wanted *wanted, const struct tt_elf *file)
+{
+	tt_author known = wanted->referrer->author;
+	return tt_authors_join(known, file->author) != known && !wanted->in_callers_directory &&
+	       tt_author_is_distrusted(file->author);
+}
+
+/* Every candidate passes through here. Takes over `file`, which may be NULL. */
 static struct tt_elf *checked(const struct wanted *wanted, struct tt_elf *file)
 {
-	if (!file || is_wanted(file, wanted))
+	if (file && !has_other_author(wanted, file) && is_wanted(file, wanted)) {
+		file->author = wanted->referrer->author;
 		return file;
+	}
 	tt_elf_close(file);
 	return NULL;
+}
+
+static struct tt_elf *look_under_root(const struct wanted *wanted, const char *text)
+{
+	struct tt_path path = {text, tt_authors_join(wanted->referrer->author, wanted->root_author),
+			       wanted->root, .confined = true};
+	TT_AUTO_INPUT(input);
+	tt_error_free(tt_input_open(path, &input));
+	TT_AUTO_FREE char *name = input.fd < 0 ? NULL : tt_root_name_of(wanted->root, input.fd);
+	struct tt_elf *file = NULL;
+	if (name)
+		tt_error_free(tt_elf_map(&input, name, &file));
+	if ((file = checked(wanted, file)))
+		tt_elf_keep(wanted->keeper, tt_take_fd(&input.fd), file->path);
+	return file;
 }
 
 TT_PRINTF(2) static struct tt_elf *look_at(const struct wanted *wanted, const char *format, ...)
@@ -89,12 +126,23 @@ TT_PRINTF(2) static struct tt_elf *look_at(const struct wanted *wanted, const ch
 	char path[PATH_MAX];
 	if (!FORMAT_PATH(path, format))
 		return NULL;
-	if (!wanted->keeper)
-		return checked(wanted, tt_debug_file_try("%s", path));
-	TT_AUTO_CLOSE int handle = -1;
-	struct tt_elf *file = checked(wanted, tt_root_open_elf(wanted->root, path, &handle));
-	if (file)
-		tt_elf_keep(wanted->keeper, tt_take_fd(&handle), file->path);
+	if (wanted->keeper)
+		return look_under_root(wanted, path);
+	bool is_granted = wanted->in_callers_directory && !tt_path_climbs(wanted->link) &&
+			  !tt_path_climbs(wanted->referrer->path);
+	return checked(wanted, tt_debug_file_at(is_granted ? TT_CALLER : wanted->referrer->author,
+						"%s", path));
+}
+
+/* As it is now. NULL if it is no longer ELF. */
+static struct tt_elf *open_kept(const struct tt_kept_file *kept)
+{
+	struct tt_input input = {kept->handle};
+	struct tt_elf *file = NULL;
+	if (fstat(input.fd, &input.status) < 0)
+		return NULL;
+	input.author = tt_author_of(&input.status);
+	tt_error_free(tt_elf_map(&input, kept->path, &file));
 	return file;
 }
 
@@ -102,7 +150,7 @@ TT_PRINTF(2) static struct tt_elf *look_at(const struct wanted *wanted, const ch
 static struct tt_elf *among_kept(const struct wanted *wanted)
 {
 	tt_vector_each(kept, &wanted->referrer->kept) {
-		struct tt_elf *file = checked(wanted, tt_kept_file_open(kept));
+		struct tt_elf *file = checked(wanted, open_kept(kept));
 		if (!file)
 			continue;
 		tt_vector_each(other, &wanted->referrer->kept)
@@ -128,7 +176,7 @@ static struct tt_elf *by_link_under(const struct wanted *wanted, const char *dir
 	const char *path = wanted->referrer->path, *link = wanted->link;
 	struct tt_elf *file =
 		look_at(wanted, "%s/%.*s%s", directory, tt_directory_length(path), path, link);
-	if (!file && strncmp(link, SYSTEM_DIRECTORY, strlen(SYSTEM_DIRECTORY)) == 0)
+	if (!file && tt_starts_with(link, SYSTEM_DIRECTORY))
 		link += strlen(SYSTEM_DIRECTORY);
 	return file ? file : look_at(wanted, "%s/%s", directory, link);
 }
@@ -152,9 +200,11 @@ static struct tt_elf *in_debug_directories(const struct wanted *wanted,
 {
 	const char *added = wanted->keeper ? NULL : secure_getenv("TICKTALLY_DEBUG_DIRS");
 	TT_AUTO_FREE char *list = added ? strdup(added) : NULL;
+	struct wanted granted = *wanted;
+	granted.in_callers_directory = true;
 	for (char *rest = list; rest;) {
 		const char *directory = strsep(&rest, ":");
-		struct tt_elf *file = *directory ? look(wanted, directory) : NULL;
+		struct tt_elf *file = *directory ? look(&granted, directory) : NULL;
 		if (file)
 			return file;
 	}
@@ -192,8 +242,11 @@ static struct wanted shared_file_of(struct tt_elf *debug)
 
 static struct tt_elf *fetch(const struct wanted *wanted, struct tt_debuginfod *session)
 {
-	return tt_debuginfod_fetch(session, TT_REMOTE_DEBUG_FILE, &wanted->build_id, is_wanted,
-				   wanted);
+	struct tt_elf *file = tt_debuginfod_fetch(session, TT_REMOTE_DEBUG_FILE, &wanted->build_id,
+						  is_wanted, wanted);
+	if (file)
+		file->author = wanted->referrer->author;
+	return file;
 }
 
 struct tt_elf *tt_debug_file_open(struct tt_elf *binary)
@@ -214,9 +267,11 @@ struct tt_elf *tt_debug_file_open_shared(struct tt_elf *debug, struct tt_debugin
 	return wanted.build_id.length ? find(&wanted) ?: fetch(&wanted, session) : NULL;
 }
 
-static struct tt_elf *find_and_keep(struct wanted wanted, struct tt_elf *binary, int root)
+static struct tt_elf *find_and_keep(struct wanted wanted, struct tt_elf *binary, int root,
+				    tt_author author)
 {
 	wanted.keeper = binary;
+	wanted.root_author = author;
 	wanted.root = root;
 	return find(&wanted);
 }
@@ -224,18 +279,19 @@ static struct tt_elf *find_and_keep(struct wanted wanted, struct tt_elf *binary,
 void tt_debug_file_keep(struct tt_elf *binary, uint32_t tid)
 {
 	TT_AUTO_CLOSE int root = binary->kept.count ? -1 : tt_root_open(tid);
-	tt_debug_file_keep_under(binary, root);
+	if (root >= 0)
+		tt_debug_file_keep_under(binary, root, tt_author_of_thread(tid, TT_ANYONE));
 }
 
-void tt_debug_file_keep_under(struct tt_elf *binary, int root)
+void tt_debug_file_keep_under(struct tt_elf *binary, int root, tt_author author)
 {
 	if (root < 0)
 		return;
 	TT_CLEANUP(tt_elf_closep)
-	struct tt_elf *debug = find_and_keep(debug_file_of(binary), binary, root);
+	struct tt_elf *debug = find_and_keep(debug_file_of(binary), binary, root, author);
 	struct wanted shared = shared_file_of(debug ? debug : binary);
 	if (shared.build_id.length)
-		tt_elf_close(find_and_keep(shared, binary, root));
+		tt_elf_close(find_and_keep(shared, binary, root, author));
 }
 
 struct tt_elf *tt_debug_file_open_embedded(struct tt_elf *binary)
@@ -253,5 +309,5 @@ struct tt_elf *tt_debug_file_open_embedded(struct tt_elf *binary)
 
 bool tt_debug_file_is_packaged(const struct tt_elf *debug)
 {
-	return strncmp(debug->path, SYSTEM_DIRECTORY "/", sizeof(SYSTEM_DIRECTORY)) == 0;
+	return tt_starts_with(debug->path, SYSTEM_DIRECTORY "/");
 }

@@ -140,11 +140,46 @@ static int watch(void *client, long done, long total)
 	return !may_go_on(session, now - session->headway_at);
 }
 
+/* The library's choices for its cache, in order: a variable, and what follows its value. */
+static const char *const folders[][2] = {{"DEBUGINFOD_CACHE_PATH", ""},
+					 {"HOME", "/.debuginfod_client_cache"},
+					 {"XDG_CACHE_HOME", "/debuginfod_client"},
+					 {"HOME", "/.cache/debuginfod_client"}};
+
+/* Whether another user could plant links in a folder, or in its place before it is made. */
+static bool is_exposed(const char *base, const char *rest)
+{
+	char path[PATH_MAX];
+	(void)snprintf(path, sizeof(path), "%s%s/.", base, rest);
+	TT_AUTO_PATH_END(end);
+	(void)tt_path_follow(tt_path_by(TT_CALLER, path), &end);
+	return end.guide || tt_author_is_distrusted(end.keeper) ||
+	       tt_author_is_distrusted(tt_author_of(&end.directory_status));
+}
+
+/* The library follows any link there as it writes and cleans. Under sudo, HOME may be a user's. */
+static bool cache_is_exposed(void)
+{
+	for (size_t i = 0; i < TT_COUNT(folders); i++) {
+		const char *base = secure_getenv(folders[i][0]);
+		if (base && is_exposed(base, folders[i][1]))
+			return true;
+		if (base && !i)
+			break;
+	}
+	return false;
+}
+
 #define BIND(name) (*(void **)&session->library.name = dlsym(handle, "debuginfod_" #name))
 
 /* It stays loaded, since the libraries under it cannot be unloaded safely. */
 static bool start_client(struct tt_debuginfod *session)
 {
+	if (!geteuid() && cache_is_exposed()) {
+		give_up(session, "root does not use a cache that another user can change",
+			"run with `sudo -H`, or set DEBUGINFOD_CACHE_PATH to a folder of root's");
+		return false;
+	}
 	void *handle = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
 	if (handle && BIND(begin) && BIND(end) && BIND(find_debuginfo) && BIND(find_executable) &&
 	    BIND(set_progressfn))
@@ -160,10 +195,6 @@ static bool start_client(struct tt_debuginfod *session)
 /* Where the library keeps a file, to be freed; NULL if that cannot be told. */
 static char *cached_path(enum tt_remote_file kind, const struct tt_build_id *id)
 {
-	static const char *const folders[][2] = {{"DEBUGINFOD_CACHE_PATH", ""},
-						 {"HOME", "/.debuginfod_client_cache"},
-						 {"XDG_CACHE_HOME", "/debuginfod_client"},
-						 {"HOME", "/.cache/debuginfod_client"}};
 	for (size_t i = 0; i < TT_COUNT(folders); i++) {
 		const char *base = secure_getenv(folders[i][0]);
 		char *path;
@@ -227,7 +258,7 @@ struct tt_elf *tt_debuginfod_fetch(struct tt_debuginfod *session, enum tt_remote
 	await_turn(session);
 	bool asks = may_go_on(session, 0) && (session->client || start_client(session));
 	TT_AUTO_FREE char *path = asks ? request(session, kind, id) : cached_path(kind, id);
-	struct tt_elf *file = path ? tt_debug_file_try("%s", path) : NULL;
+	struct tt_elf *file = path ? tt_debug_file_at(TT_CALLER, "%s", path) : NULL;
 	if (file && !is_right(file, context))
 		tt_elf_close(TT_TAKE(file));
 	if (asks && path && !file) {

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/pages.h"
-#include "object/regular_file.h"
+#include "base/strings.h"
 
 /* Where the file header says that a table of headers is. */
 struct table {
@@ -179,7 +179,9 @@ static struct tt_error *read_headers(struct tt_elf *elf)
 	return NULL;
 }
 
-struct tt_error *tt_elf_adopt(const char *path, void *data, size_t size, struct tt_elf **out)
+/* `input` is NULL for an image that no file backs. */
+static struct tt_error *adopt(const char *path, void *data, size_t size,
+			      const struct tt_input *input, struct tt_elf **out)
 {
 	TT_CLEANUP(tt_elf_closep) struct tt_elf *elf = calloc(1, sizeof(*elf));
 	if (!elf) {
@@ -188,6 +190,12 @@ struct tt_error *tt_elf_adopt(const char *path, void *data, size_t size, struct 
 	}
 	elf->data = data;
 	elf->size = size;
+	if (input) {
+		elf->author = input->author;
+		elf->modified = tt_modified_time(&input->status);
+		elf->shield = (struct tt_shield){data, size, &elf->damaged};
+		tt_shield_raise(&elf->shield);
+	}
 	elf->path = strdup(path);
 	TT_TRY_ALLOC(elf->path);
 	TT_TRY(read_headers(elf));
@@ -195,20 +203,32 @@ struct tt_error *tt_elf_adopt(const char *path, void *data, size_t size, struct 
 	return NULL;
 }
 
-struct tt_error *tt_elf_open(const char *path, struct tt_elf **out)
+struct tt_error *tt_elf_adopt(const char *path, void *data, size_t size, struct tt_elf **out)
 {
-	TT_AUTO_CLOSE int fd = -1;
-	struct stat status;
-	TT_TRY(tt_regular_file_open(path, 0, &fd, &status));
-	if (!status.st_size)
+	return adopt(path, data, size, NULL, out);
+}
+
+struct tt_error *tt_elf_map(const struct tt_input *input, const char *path, struct tt_elf **out)
+{
+	size_t size = (size_t)input->status.st_size;
+	if (!size)
 		return tt_errorf(TT_ERR_MALFORMED, "%s is empty", path);
-	void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, input->fd, 0);
 	if (data == MAP_FAILED)
 		return tt_error_system(errno, "cannot map %s", path);
-	TT_TRY(tt_elf_adopt(path, data, (size_t)status.st_size, out));
-	(*out)->modified =
-		(uint64_t)status.st_mtim.tv_sec * TT_SECOND + (uint64_t)status.st_mtim.tv_nsec;
-	return NULL;
+	return adopt(path, data, size, input, out);
+}
+
+struct tt_error *tt_elf_open_path(struct tt_path path, struct tt_elf **out)
+{
+	TT_AUTO_INPUT(input);
+	TT_TRY(tt_input_open(path, &input));
+	return tt_elf_map(&input, path.text, out);
+}
+
+struct tt_error *tt_elf_open(const char *path, struct tt_elf **out)
+{
+	return tt_elf_open_path(tt_path_by(TT_CALLER, path), out);
 }
 
 struct tt_error *tt_elf_open_vdso(struct tt_elf **out)
@@ -237,6 +257,7 @@ void tt_elf_close(struct tt_elf *elf)
 	tt_vector_free(&elf->kept);
 	tt_vector_free(&elf->sections);
 	tt_vector_free(&elf->segments);
+	tt_shield_lower(&elf->shield);
 	munmap((void *)elf->data, elf->size);
 	free(elf->path);
 	free(elf);
@@ -254,7 +275,7 @@ void tt_elf_keep(struct tt_elf *elf, int handle, const char *path)
 /* Before SHF_COMPRESSED, a compressed .debug_x was called .zdebug_x. */
 static bool has_old_compression(const struct tt_section *section)
 {
-	return strncmp(section->name, ".zdebug", strlen(".zdebug")) == 0;
+	return tt_starts_with(section->name, ".zdebug");
 }
 
 struct tt_section *tt_elf_find_section(const struct tt_elf *elf, const char *name)

@@ -5,6 +5,8 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/vector.h"
+#include "object/input.h"
+#include "object/shield.h"
 #include "object/unpack.h"
 
 struct tt_segment {
@@ -47,6 +49,8 @@ struct tt_elf {
 	struct tt_build_id build_id;
 	TT_VECTOR(struct tt_segment) segments;
 	TT_VECTOR(struct tt_section) sections;
+	tt_author author; /* Of the paths that it names, such as its debug link. */
+	struct tt_shield shield;
 	uint64_t modified;    /* The file's st_mtim in nanoseconds; 0 for an adopted image. */
 	bool damaged;	      /* Something that was asked for could not be read. */
 	bool caches_sections; /* What is unpacked is kept for later runs. */
@@ -55,7 +59,11 @@ struct tt_elf {
 };
 
 /* Maps a regular file; anything else, such as a FIFO, is refused without waiting. */
+struct tt_error *tt_elf_open_path(struct tt_path path, struct tt_elf **out);
+/* The same for a path that nobody else chose. */
 struct tt_error *tt_elf_open(const char *path, struct tt_elf **out);
+/* The same for an open file, which is to be known as `path`. */
+struct tt_error *tt_elf_map(const struct tt_input *input, const char *path, struct tt_elf **out);
 /* Takes over `data`, which came from mmap, also when it fails. Section headers are optional. */
 struct tt_error *tt_elf_adopt(const char *path, void *data, size_t size, struct tt_elf **out);
 /* Gives back the memory of what has been read from its file, which can be read again. */

@@ -6,16 +6,12 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/strings.h"
 #include "kernel/memory.h"
 
 /* A larger file takes so long to copy that the rings would overflow. */
 #define LARGEST_EAGER_COPY (16 * TT_MIB)
 #define LARGEST_MEMORY_IMAGE (1024 * TT_MIB)
-
-uint64_t tt_modified_time(const struct stat *status)
-{
-	return (uint64_t)status->st_mtim.tv_sec * TT_SECOND + (uint64_t)status->st_mtim.tv_nsec;
-}
 
 bool tt_can_spare_descriptor(void)
 {
@@ -26,22 +22,15 @@ bool tt_can_spare_descriptor(void)
 	       (rlim_t)next < limit.rlim_cur - limit.rlim_cur / 4;
 }
 
-bool tt_hold_open(struct tt_hold *hold, const char *source, const char *path)
+bool tt_hold_open(struct tt_hold *hold, struct tt_path source, const char *path)
 {
 	*hold = (struct tt_hold){.lease = -1};
-	struct stat status;
-	if (stat(source, &status) < 0)
+	TT_AUTO_INPUT(input);
+	tt_error_free(tt_input_open(source, &input) ?: tt_elf_map(&input, path, &hold->elf));
+	if (!hold->elf)
 		return false;
-	TT_CLEANUP(tt_error_freep) struct tt_error *error = tt_elf_open(source, &hold->elf);
-	if (error)
-		return false;
-	char *known_as = strdup(path);
-	if (known_as) {
-		free(hold->elf->path);
-		hold->elf->path = known_as;
-	}
-	hold->inode = status.st_ino;
-	hold->device = status.st_dev;
+	hold->inode = input.status.st_ino;
+	hold->device = input.status.st_dev;
 	return true;
 }
 
@@ -130,7 +119,7 @@ static bool is_packaged(const char *path)
 		"/usr/sbin/", "/lib/",	     "/lib32/",	    "/lib64/",	     "/bin/",
 		"/sbin/",     "/nix/store/", "/snap/"};
 	for (size_t i = 0; i < TT_COUNT(folders); i++)
-		if (strncmp(path, folders[i], strlen(folders[i])) == 0)
+		if (tt_starts_with(path, folders[i]))
 			return true;
 	return false;
 }
@@ -193,12 +182,12 @@ static bool detach_from_file(struct tt_hold *hold)
 
 static void take_lease(struct tt_hold *hold)
 {
-	TT_AUTO_CLOSE int fd = open(hold->elf->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct stat status;
+	TT_AUTO_INPUT(file);
+	tt_error_free(tt_input_open(tt_path_by(TT_CALLER, hold->elf->path), &file));
 	/* A broken lease raises a signal. This one is ignored by default, and we poll instead. */
-	if (fd >= 0 && fstat(fd, &status) == 0 && is_held_file(hold, &status) &&
-	    fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
-		hold->lease = tt_take_fd(&fd);
+	if (file.fd >= 0 && is_held_file(hold, &file.status) &&
+	    fcntl(file.fd, F_SETSIG, SIGURG) == 0 && fcntl(file.fd, F_SETLEASE, F_RDLCK) == 0)
+		hold->lease = tt_take_fd(&file.fd);
 }
 
 void tt_hold_secure(struct tt_hold *hold, size_t *budget)
@@ -225,7 +214,7 @@ void tt_hold_check(struct tt_hold *hold)
 	if (hold->lease >= 0 && fcntl(hold->lease, F_GETLEASE) != F_RDLCK)
 		doomed = !detach_from_file(hold);
 	if (doomed || (hold->inode && was_rewritten(hold))) {
-		/* Zeros give no names. The new contents would give wrong ones, or SIGBUS. */
+		/* Zeros give no names. The new contents would give wrong ones. */
 		map_zeros((void *)hold->elf->data, hold->elf->size, MAP_FIXED);
 		hold->inode = 0;
 		hold->spoiled = true;

@@ -2,8 +2,6 @@
  * itself; what needs care is a file that is rewritten in place, as `cp` does. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "object/elf.h"
 
 struct tt_hold {
@@ -15,7 +13,7 @@ struct tt_hold {
 };
 
 /* Maps the regular file at `source`, which the program knew as `path`. False if it is no ELF. */
-bool tt_hold_open(struct tt_hold *hold, const char *source, const char *path);
+bool tt_hold_open(struct tt_hold *hold, struct tt_path source, const char *path);
 /* Rebuilds what the loader mapped of a file that has gone, from a process whose code at
  * `address` is the file's `offset`. It lacks the symbol table and the debug information. */
 bool tt_hold_from_memory(struct tt_hold *hold, const char *path, uint32_t tid, uint64_t address,
@@ -32,4 +30,3 @@ void tt_hold_close(struct tt_hold *hold);
 
 /* Whether a descriptor may be held for long: a quarter of the limit is left for other work. */
 bool tt_can_spare_descriptor(void);
-uint64_t tt_modified_time(const struct stat *status);

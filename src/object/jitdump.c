@@ -4,12 +4,14 @@
 
 #define MAGIC UINT32_C(0x4a695444)
 #define V8_PADDING UINT32_C(0xdeadbeef)
+#define LARGEST_RECORD (256 * TT_MIB)
+#define LONGEST_NAME (64 * TT_KIB)
 enum {
 	HEADER_SIZE = 40,
+	LARGEST_HEADER = 4096,
 	RECORD_HEADER_SIZE = 16,
 	FLAG_PROCESSOR_CLOCK = 1,
-	/* V8 and LLVM add this to their lines' addresses, for the file that perf makes of a load.
-	 */
+	/* V8 and LLVM add this to their lines' addresses, for perf's file of each load. */
 	ELF_HEADER_SIZE = 64,
 	/* What malloc overwrites of a freed block. */
 	FREED_BYTES = 16,
@@ -37,7 +39,8 @@ struct tt_error *tt_jitdump_start(const char *path, struct tt_cursor bytes, stru
 	bytes.swap = magic != MAGIC;
 	uint32_t version = tt_cursor_u32(&bytes);
 	uint32_t size = tt_cursor_u32(&bytes);
-	if ((bytes.swap && magic != __builtin_bswap32(MAGIC)) || size < HEADER_SIZE)
+	if ((bytes.swap && magic != __builtin_bswap32(MAGIC)) || size < HEADER_SIZE ||
+	    size > LARGEST_HEADER)
 		return tt_errorf(TT_ERR_MALFORMED, "%s is not a jitdump file", path);
 	/* The specification calls version 1 its second, and some writers follow that. */
 	if (version > 2)
@@ -91,7 +94,24 @@ static bool take_code(struct tt_jitdump *dump, uint32_t type, struct tt_cursor b
 		code->name = tt_cursor_string(&body);
 		code->lines = take_lines(dump, code);
 	}
-	return !body.failed;
+	return !body.failed && (type != LOAD || strnlen(code->name, LONGEST_NAME) < LONGEST_NAME);
+}
+
+static bool is_record_size(uint32_t size)
+{
+	return size >= RECORD_HEADER_SIZE && size <= LARGEST_RECORD;
+}
+
+bool tt_jitdump_skip(struct tt_jitdump *dump)
+{
+	for (;;) {
+		struct tt_cursor header = dump->records;
+		tt_cursor_u32(&header); /* The type. */
+		uint32_t size = tt_cursor_u32(&header);
+		if (header.failed || !is_record_size(size) || size > tt_cursor_left(&dump->records))
+			return header.failed || is_record_size(size);
+		tt_cursor_bytes(&dump->records, size);
+	}
 }
 
 bool tt_jitdump_next(struct tt_jitdump *dump, struct tt_jitdump_code *code)
@@ -102,7 +122,7 @@ bool tt_jitdump_next(struct tt_jitdump *dump, struct tt_jitdump_code *code)
 		uint32_t size = tt_cursor_u32(&rest);
 		*code = (struct tt_jitdump_code){.time = tt_cursor_u64(&rest)};
 		struct tt_cursor body = tt_cursor_slice(&rest, (uint64_t)size - RECORD_HEADER_SIZE);
-		if (rest.failed)
+		if (rest.failed || !is_record_size(size))
 			return false;
 		dump->records = rest;
 		if (type == DEBUG_INFO) {
@@ -163,5 +183,5 @@ bool tt_jitdump_next_line(struct tt_jitdump_lines *lines, struct tt_jitdump_line
 		line->file = NULL;
 	else if (lines->size)
 		mend_v8_file(lines, line);
-	return !lines->entries.failed;
+	return !lines->entries.failed && line->file_length < LONGEST_NAME;
 }

@@ -47,4 +47,6 @@ struct tt_error *tt_jitdump_start(const char *path, struct tt_cursor bytes,
 /* The next load or move. False after the last whole record; what is left of `records` is then a
  * record that was cut short or is malformed. */
 bool tt_jitdump_next(struct tt_jitdump *dump, struct tt_jitdump_code *code);
+/* Moves past the whole records. False if what follows cannot become one by growing. */
+bool tt_jitdump_skip(struct tt_jitdump *dump);
 bool tt_jitdump_next_line(struct tt_jitdump_lines *lines, struct tt_jitdump_line *line);

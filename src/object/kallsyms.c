@@ -1,14 +1,13 @@
 #include "object/kallsyms.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 #include "base/pages.h"
 #include "base/vector.h"
 #include "object/cache.h"
 #include "object/elf.h"
+#include "object/input.h"
 #include "object/lines.h"
-#include "object/regular_file.h"
 
 #define BOOT_ID_SIZE 16
 
@@ -65,13 +64,17 @@ static bool match_line(void *context, char *line)
 	return false;
 }
 
+static struct tt_error *read_list(const char *path, tt_line_fn *take, void *context)
+{
+	TT_AUTO_INPUT(list);
+	TT_TRY(tt_input_open(tt_path_by(TT_CALLER, path), &list));
+	return tt_read_lines(&list, path, take, context);
+}
+
 uint64_t tt_kallsyms_address(const char *path, const char *name)
 {
 	struct lookup lookup = {name};
-	TT_AUTO_CLOSE int fd = -1;
-	struct stat status;
-	tt_error_free(tt_regular_file_open(path, 0, &fd, &status)
-			      ?: tt_read_lines(fd, path, match_line, &lookup));
+	tt_error_free(read_list(path, match_line, &lookup));
 	return lookup.address;
 }
 
@@ -209,9 +212,7 @@ struct tt_error *tt_kallsyms_read_near(const char *path, uint64_t lowest, uint64
 			return NULL;
 		reader.caching = tt_vector_extend(&reader.cache, BOOT_ID_SIZE + sizeof(uint64_t));
 	}
-	TT_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct tt_error *error = fd < 0 ? tt_error_system(errno, "cannot open %s", path)
-					: tt_read_lines(fd, path, take_line, &reader);
+	struct tt_error *error = read_list(path, take_line, &reader);
 	if (!error && reader.caching && reader.highest_cached) {
 		memcpy(reader.cache.items, boot.bytes, BOOT_ID_SIZE);
 		memcpy(reader.cache.items + BOOT_ID_SIZE, &reader.highest_cached, sizeof(uint64_t));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define BUFFER_SIZE (64 * TT_KIB)
+#define SIZE_LIMIT_GIB 2
 
 static bool is_blank(char letter)
 {
@@ -18,15 +19,22 @@ static char *trimmed(char *line, char *end)
 	return line;
 }
 
-struct tt_error *tt_read_lines(int fd, const char *path, tt_line_fn *take, void *context)
+struct tt_error *tt_read_lines(const struct tt_input *input, const char *path, tt_line_fn *take,
+			       void *context)
 {
 	TT_AUTO_FREE char *buffer = malloc(BUFFER_SIZE);
 	TT_TRY_ALLOC(buffer);
 	bool overlong = false;
+	uint64_t total = 0;
 	for (size_t kept = 0;;) {
-		ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer + kept, BUFFER_SIZE - kept));
+		if (TT_MAX(total, (uint64_t)input->status.st_size) > (uint64_t)SIZE_LIMIT_GIB << 30)
+			return tt_errorf(TT_ERR_LIMIT, "%s is larger than %d GiB", path,
+					 SIZE_LIMIT_GIB);
+		ssize_t got =
+			TEMP_FAILURE_RETRY(read(input->fd, buffer + kept, BUFFER_SIZE - kept));
 		if (got <= 0)
 			return got ? tt_error_system(errno, "cannot read %s", path) : NULL;
+		total += (uint64_t)got;
 		char *line = buffer, *end = buffer + kept + got;
 		for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));) {
 			if (!overlong && !take(context, trimmed(line, newline)))

@@ -1,11 +1,7 @@
 #include "object/perf_map.h"
 
-#include <fcntl.h>
-
+#include "object/input.h"
 #include "object/lines.h"
-#include "object/regular_file.h"
-
-#define SIZE_LIMIT_GIB 2
 
 struct reader {
 	tt_perf_map_fn *take;
@@ -24,14 +20,12 @@ static bool take_line(void *context, char *line)
 struct tt_error *tt_perf_map_read(const char *path, uint32_t owner, tt_perf_map_fn *take,
 				  void *context)
 {
-	TT_AUTO_CLOSE int fd = -1;
-	struct stat status;
-	TT_TRY(tt_regular_file_open(path, O_NOFOLLOW, &fd, &status));
-	if (status.st_uid != owner)
+	TT_AUTO_INPUT(map);
+	TT_TRY(tt_input_open((struct tt_path){path, TT_CALLER, AT_FDCWD, .keeps_link = true},
+			     &map));
+	if (map.status.st_uid != owner)
 		return tt_errorf(TT_ERR_REFUSED,
 				 "%s belongs to user %u, but the process to user %u", path,
-				 status.st_uid, owner);
-	if ((uint64_t)status.st_size > (uint64_t)SIZE_LIMIT_GIB << 30)
-		return tt_errorf(TT_ERR_LIMIT, "%s is larger than %d GiB", path, SIZE_LIMIT_GIB);
-	return tt_read_lines(fd, path, take_line, &(struct reader){take, context});
+				 map.status.st_uid, owner);
+	return tt_read_lines(&map, path, take_line, &(struct reader){take, context});
 }

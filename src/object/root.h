@@ -1,12 +1,9 @@
-/* Files as a process with another root, or in another mount namespace, sees them. */
+/* The root directory of a process in a chroot, or in another mount namespace. */
 #pragma once
 
-#include "object/elf.h"
+#include "base/util.h"
 
 /* The thread's root, or -1 if that is ours or out of reach. */
 int tt_root_open(uint32_t tid);
-/* The ELF file at `path`, which no link can lead out of `root`; NULL if there is none. Its `path`
- * has no links. `handle` gets a descriptor that keeps the file after the root has gone. */
-struct tt_elf *tt_root_open_elf(int root, const char *path, int *handle);
-/* Opens a kept file as it is now. NULL if it is no longer ELF. */
-struct tt_elf *tt_kept_file_open(const struct tt_kept_file *kept);
+/* What the process calls an open file that lies under `root`, with no links. NULL on failure. */
+char *tt_root_name_of(int root, int fd);

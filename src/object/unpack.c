@@ -9,8 +9,10 @@
 #include "base/pages.h"
 #include "object/cache.h"
 
-/* The format allows no better ratio, so a larger claim is refused before anything is mapped. */
-#define DEFLATE_BEST_RATIO 1032
+#define LARGEST_SECTION (UINT64_C(4) << 30)
+/* Real debug information shrinks to a tenth or so. Only a small section may claim much more. */
+#define BEST_RATIO 200
+#define LARGEST_AT_ANY_RATIO (32 * TT_MIB)
 /* The longest piece that deflate writes at once: a stored block. */
 #define DEFLATE_LONGEST_PIECE (64 * TT_KIB)
 #define XZ_LIMIT (256 * TT_MIB)
@@ -71,9 +73,8 @@ static bool unpack_zstd(struct tt_unpacked *out, struct tt_cursor packed)
 static bool unpack(struct tt_unpacked *out, uint32_t packing, struct tt_cursor packed,
 		   uint64_t size, uint64_t wanted)
 {
-	if (size > TT_UNPACK_LIMIT || (size_t)size != size)
-		return false;
-	if (packing == TT_PACKING_ZLIB && size / DEFLATE_BEST_RATIO > tt_cursor_left(&packed))
+	if (size > LARGEST_SECTION || (size_t)size != size ||
+	    (size > LARGEST_AT_ANY_RATIO && size / BEST_RATIO > tt_cursor_left(&packed)))
 		return false;
 	if (!out->data && !reserve(out, size))
 		return false;

@@ -4,9 +4,6 @@
 #include "base/build_id.h"
 #include "base/cursor.h"
 
-/* Nothing unpacks to more than this. */
-#define TT_UNPACK_LIMIT (UINT64_C(4) << 30)
-
 /* The values of ELFCOMPRESS_*, which older C libraries lack. */
 enum tt_packing {
 	TT_PACKING_ZLIB = 1,

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/strings.h"
 #include "object/debug_file.h"
 #include "object/jitdump.h"
 
@@ -29,11 +30,6 @@ void tt_binaries_free(struct tt_binaries *binaries)
 	tt_debuginfod_free(binaries->servers);
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_program_of(uint32_t tid, uint64_t inode)
 {
 	char path[32];
@@ -47,9 +43,10 @@ bool tt_mapping_is_anonymous(const struct tt_raw_mapping *mapping, uint32_t tid)
 	const char *path = mapping->path;
 	if (mapping->build_id.length || strcmp(path, "[vdso]") == 0)
 		return false;
-	return path[0] != '/' || starts_with(path, "//anon") || starts_with(path, "/dev/zero") ||
-	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV") ||
-	       (starts_with(path, "/memfd:") && !is_program_of(tid, mapping->inode));
+	return path[0] != '/' || tt_starts_with(path, "//anon") ||
+	       tt_starts_with(path, "/dev/zero") || tt_starts_with(path, "/anon_hugepage") ||
+	       tt_starts_with(path, "/SYSV") ||
+	       (tt_starts_with(path, "/memfd:") && !is_program_of(tid, mapping->inode));
 }
 
 /* The mapping's path, without the kernel's remark on a file that has gone. */
@@ -78,7 +75,14 @@ static uint32_t add(struct tt_binaries *binaries, struct tt_binary binary)
 	return TT_NONE;
 }
 
-static bool open_if_same(struct tt_binary *binary, const char *source,
+static void note_user(struct tt_binary *binary)
+{
+	struct tt_elf *elf = binary->hold.elf;
+	if (elf)
+		elf->author = tt_authors_join(elf->author, binary->user);
+}
+
+static bool open_if_same(struct tt_binary *binary, struct tt_path source,
 			 const struct tt_raw_mapping *mapping)
 {
 	if (!tt_hold_open(&binary->hold, source, binary->path))
@@ -88,6 +92,7 @@ static bool open_if_same(struct tt_binary *binary, const char *source,
 		    ? tt_build_id_equal(&mapping->build_id, &binary->hold.elf->build_id)
 		    : mapping->inode == binary->hold.inode) {
 		binary->build_id = binary->hold.elf->build_id;
+		note_user(binary);
 		return true;
 	}
 	tt_hold_close(&binary->hold);
@@ -99,10 +104,11 @@ static bool open_under_root(struct tt_binary *binary, uint32_t tid,
 {
 	char source[PATH_MAX + 32];
 	(void)snprintf(source, sizeof(source), "/proc/%u/root%s", tid, binary->path);
-	return tid && open_if_same(binary, source, mapping);
+	return tid && open_if_same(binary, tt_path_by(TT_CALLER, source), mapping);
 }
 
-/* By thread, since the main one may have ended. */
+/* By thread, since the main one may have ended. The kernel's links also give root what the process
+ * may run but not read. */
 static bool open_through_thread(struct tt_binary *binary, const struct tt_record *record)
 {
 	const struct tt_raw_mapping *mapping = &record->mapping;
@@ -110,11 +116,11 @@ static bool open_through_thread(struct tt_binary *binary, const struct tt_record
 		return true;
 	char source[80];
 	(void)snprintf(source, sizeof(source), "/proc/%u/exe", record->tid);
-	if (open_if_same(binary, source, mapping))
+	if (open_if_same(binary, tt_path_by(TT_CALLER, source), mapping))
 		return true;
 	(void)snprintf(source, sizeof(source), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
 		       record->tid, mapping->start, mapping->start + mapping->length);
-	return open_if_same(binary, source, mapping);
+	return open_if_same(binary, tt_path_by(TT_CALLER, source), mapping);
 }
 
 static void note_witness(struct tt_binaries *binaries, uint32_t tid)
@@ -148,9 +154,10 @@ static void open_file(struct tt_binaries *binaries, struct tt_binary *binary,
 {
 	const struct tt_raw_mapping *mapping = &record->mapping;
 	uint32_t tid = record->tid;
+	binary->user = tt_author_of_thread(tid, binary->user);
 	/* An inode number alone may also be that of our own file at the same path. */
 	bool is_open = (!mapping->build_id.length && open_under_root(binary, tid, mapping)) ||
-		       open_if_same(binary, binary->path, mapping);
+		       open_if_same(binary, tt_path_by(binary->user, binary->path), mapping);
 	if (!is_open && !open_through_thread(binary, record))
 		tid = open_through_others(binary, mapping, ancestors, TT_ANCESTOR_COUNT)
 			      ?: open_through_others(binary, mapping, binaries->witnesses,
@@ -170,10 +177,13 @@ static void open_vdso(struct tt_binary *binary, const struct tt_record *record)
 {
 	const struct tt_raw_mapping *mapping = &record->mapping;
 	binary->hold.lease = -1;
-	if (is_32_bit_vdso(mapping))
+	if (is_32_bit_vdso(mapping)) {
+		binary->user = tt_author_of_thread(record->tid, TT_ANYONE);
 		tt_hold_vdso_of(&binary->hold, record->tid, mapping->start, mapping->length);
-	else
+		note_user(binary);
+	} else {
 		tt_error_free(tt_elf_open_vdso(&binary->hold.elf));
+	}
 	if (binary->hold.elf)
 		binary->build_id = binary->hold.elf->build_id;
 }
@@ -240,7 +250,7 @@ static uint32_t open_binary(struct tt_binaries *binaries, const char *path,
 static void reopen(struct tt_binary *binary, const struct tt_raw_mapping *mapping)
 {
 	struct tt_binary fresh = *binary;
-	if (!open_if_same(&fresh, binary->path, mapping))
+	if (!open_if_same(&fresh, tt_path_by(binary->user, binary->path), mapping))
 		return;
 	tt_hold_close(&binary->hold);
 	*binary = fresh;
@@ -259,7 +269,9 @@ static uint32_t note_for_search(struct tt_binaries *binaries, const char *path,
 	struct tt_binary binary = {.kind = path[0] == '[' ? TT_BINARY_VDSO : TT_BINARY_FILE,
 				   .path = path,
 				   .build_id = mapping->build_id,
+				   .user = binaries->elsewhere->author,
 				   .sought = {.build_id = mapping->build_id,
+					      .author = binaries->elsewhere->author,
 					      .inode = mapping->inode,
 					      .inode_generation = mapping->inode_generation,
 					      .is_32_bit_vdso = is_32_bit_vdso(mapping)}};
@@ -393,6 +405,7 @@ struct tt_elf *tt_binaries_use(struct tt_binaries *binaries, uint32_t index, uin
 		    binary->build_id.length &&
 		    !tt_build_id_equal(&binary->build_id, &binary->hold.elf->build_id))
 			tt_hold_close(&binary->hold);
+		note_user(binary);
 	}
 	if (binary->hold.elf && !binary->used) {
 		binary->used = true;

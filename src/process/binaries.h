@@ -20,6 +20,7 @@ struct tt_binary {
 	const char *path;
 	struct tt_build_id build_id;
 	uint64_t inode; /* As its mapping gave it. */
+	tt_author user; /* Of the process for which it was opened, or of the recording. */
 	/* For anonymous code. A forked process shares its parent's. */
 	struct tt_jit *jit;
 	uint32_t sharers;
@@ -52,6 +53,12 @@ struct tt_binaries {
 	uint32_t witnesses[TT_WITNESS_COUNT];
 	bool out_of_memory;
 };
+
+/* Who answers for its path, and for the paths that it names. */
+static inline tt_author tt_binary_author(const struct tt_binary *binary)
+{
+	return binary->hold.elf ? binary->hold.elf->author : binary->user;
+}
 
 struct tt_binaries tt_binaries_new(void);
 void tt_binaries_free(struct tt_binaries *binaries);

@@ -41,8 +41,8 @@ static void open_private_tmp(struct tt_jit *jit, uint32_t tid)
 	(void)snprintf(path, sizeof(path), "/proc/%u/root/tmp", tid);
 	struct stat ours;
 	struct stat theirs;
-	if (stat(path, &theirs) < 0 || (stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev &&
-					ours.st_ino == theirs.st_ino))
+	if (stat(path, &theirs) < 0 ||
+	    (stat("/tmp", &ours) == 0 && tt_is_same_inode(&ours, &theirs)))
 		return;
 	jit->has_private_tmp = true;
 	if (tt_can_spare_descriptor())
@@ -56,6 +56,8 @@ struct tt_jit *tt_jit_new(uint32_t pid, uint32_t tid, const struct tt_elsewhere 
 		return NULL;
 	*jit = (struct tt_jit){elsewhere, .own_pid = pid, .owner = TT_NONE, .private_tmp = -1,
 			       .dump = -1};
+	if (elsewhere && tt_author_is_distrusted(elsewhere->author))
+		jit->owner = elsewhere->author;
 	if (elsewhere)
 		return jit;
 	jit->own_pid = status_number(tid, "NStgid", pid);
@@ -76,11 +78,22 @@ void tt_jit_free(struct tt_jit *jit)
 	free(jit);
 }
 
+/* Where the process's user is not known, the inode that the kernel reported must do. */
+static struct tt_error *open_dump_at(struct tt_jit *jit, const char *path)
+{
+	struct stat status;
+	bool is_forgeable = jit->elsewhere && tt_author_is_distrusted(jit->elsewhere->author);
+	uint32_t owner = jit->owner == TT_NONE && !is_forgeable && stat(path, &status) == 0
+				 ? status.st_uid
+				 : jit->owner;
+	return tt_dump_open(path, jit->dump_inode, owner, &jit->dump);
+}
+
 static bool try_dump(struct tt_jit *jit, const char *folder, const char *path)
 {
 	char source[PATH_MAX + 64];
 	(void)snprintf(source, sizeof(source), "%s%s", folder, path);
-	tt_error_free(tt_dump_open(source, jit->dump_inode, jit->owner, &jit->dump));
+	tt_error_free(open_dump_at(jit, source));
 	return jit->dump >= 0;
 }
 
@@ -136,12 +149,14 @@ bool tt_jit_take_dump(struct tt_jit *jit, const char *path, const struct tt_reco
 }
 
 /* A recording from elsewhere does not say whose the process was. A map is trusted if it is the
- * reader's or root's, and root reads anyone's recording. */
-static uint32_t trusted_owner(const char *path)
+ * reader's or root's. Root takes anyone's for its own recording, and the author's for another. */
+static uint32_t trusted_owner(const struct tt_elsewhere *elsewhere, const char *path)
 {
+	if (tt_author_is_distrusted(elsewhere->author))
+		return elsewhere->author;
 	struct stat status;
 	return lstat(path, &status) == 0 && (!status.st_uid || !geteuid()) ? status.st_uid
-									   : TT_NONE;
+									   : geteuid();
 }
 
 bool tt_jit_describe(struct tt_jit *jit, struct tt_profile *profile, uint32_t module)
@@ -150,12 +165,14 @@ bool tt_jit_describe(struct tt_jit *jit, struct tt_profile *profile, uint32_t mo
 	(void)snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->own_pid);
 	char copy[PATH_MAX];
 	const char *found = jit->elsewhere ? tt_search_file(jit->elsewhere, path, copy) : path;
-	uint32_t owner = jit->elsewhere ? trusted_owner(found) : jit->owner;
+	uint32_t owner = jit->elsewhere		 ? trusted_owner(jit->elsewhere, found)
+			 : jit->owner == TT_NONE ? geteuid()
+						 : jit->owner;
 	tt_string map_path = jit->has_private_tmp ? 0 : tt_profile_string(profile, found);
 	if (map_path == TT_NONE)
 		return false;
 	profile->modules.items[module].map_path = map_path;
-	profile->modules.items[module].owner = owner == TT_NONE ? geteuid() : owner;
+	profile->modules.items[module].owner = owner;
 	jit->listing.profile = profile;
 	jit->listing.module = module;
 	return describe_dump(jit);
@@ -186,7 +203,7 @@ static struct tt_error *list_dump(struct tt_jit *jit, struct tt_module *module)
 {
 	module->listed = true;
 	if (jit->dump < 0)
-		TT_TRY(tt_dump_open(jit->dump_path, jit->dump_inode, jit->owner, &jit->dump));
+		TT_TRY(open_dump_at(jit, jit->dump_path));
 	return tt_list_dump(&jit->listing, jit->dump);
 }
 

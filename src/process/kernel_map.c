@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/strings.h"
 #include "object/debug_file.h"
 #include "object/kallsyms.h"
 
@@ -22,7 +23,7 @@ static const char *module_name(struct tt_arena *text, const char *path)
 bool tt_kernel_map_add(struct tt_kernel_map *map, const struct tt_raw_mapping *raw)
 {
 	uint64_t end = raw->start + TT_MIN(raw->length, UINT64_MAX - raw->start);
-	if (strncmp(raw->path, KERNEL_PATH, strlen(KERNEL_PATH)) == 0) {
+	if (tt_starts_with(raw->path, KERNEL_PATH)) {
 		(void)snprintf(map->reference, sizeof(map->reference), "%s",
 			       raw->path + strlen(KERNEL_PATH));
 		map->build_id = raw->build_id;

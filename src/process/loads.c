@@ -1,17 +1,17 @@
 #include "process/loads.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "arch/counter.h"
 #include "base/clock.h"
 #include "base/pages.h"
+#include "object/input.h"
 #include "object/jitdump.h"
 #include "object/kallsyms.h"
 #include "object/perf_map.h"
-#include "object/regular_file.h"
 
 #define SIZE_LIMIT_GIB 4
+#define READ_STEP (4 * TT_MIB)
 /* Between two readings of the clocks, for their ratio to be good to about a part in a million. */
 #define SHORTEST_BASELINE (20 * TT_MILLISECOND)
 
@@ -236,12 +236,32 @@ struct tt_error *tt_list_dump_bytes(const struct tt_listing *listing, struct tt_
 
 struct tt_error *tt_dump_open(const char *path, uint64_t inode, uint32_t owner, int *out)
 {
-	TT_AUTO_CLOSE int fd = -1;
-	struct stat status;
-	TT_TRY(tt_regular_file_open(path, 0, &fd, &status));
-	if (status.st_ino != inode || (owner != TT_NONE && status.st_uid != owner))
+	TT_AUTO_INPUT(dump);
+	TT_TRY(tt_input_open(tt_path_by(owner, path), &dump));
+	if (dump.status.st_ino != inode || (owner != TT_ANYONE && dump.status.st_uid != owner))
 		return tt_errorf(TT_ERR_REFUSED, "%s is not the process's own file", path);
-	*out = tt_take_fd(&fd);
+	*out = tt_take_fd(&dump.fd);
+	return NULL;
+}
+
+/* Stops where the records do, so that a file of holes or junk takes no memory. */
+static struct tt_error *read_dump(int fd, const char *path, uint8_t *bytes, size_t *size)
+{
+	struct tt_jitdump dump = {0};
+	size_t done = 0;
+	for (bool goes_on = true; goes_on;) {
+		ssize_t got = TEMP_FAILURE_RETRY(
+			pread(fd, bytes + done, TT_MIN(*size - done, READ_STEP), (off_t)done));
+		if (got < 0)
+			return tt_error_system(errno, "cannot read %s", path);
+		done += (size_t)got;
+		if (!dump.records.at || dump.records.failed)
+			TT_TRY(tt_jitdump_start(path, tt_cursor_over(bytes, done), &dump));
+		else
+			dump.records.end = bytes + done;
+		goes_on = got && tt_jitdump_skip(&dump);
+	}
+	*size = done;
 	return NULL;
 }
 
@@ -259,13 +279,8 @@ struct tt_error *tt_list_dump(const struct tt_listing *listing, int fd)
 	if (!bytes)
 		return tt_errorf(TT_ERR_LIMIT, "%s does not fit in memory", path);
 	tt_prefer_huge_pages(bytes, size);
-	size_t done = 0;
-	for (ssize_t got; (got = pread(fd, bytes + done, size - done, (off_t)done)) != 0;) {
-		if (got < 0 && errno != EINTR)
-			return tt_error_system(errno, "cannot read %s", path);
-		done += (size_t)TT_MAX(got, 0);
-	}
-	return tt_list_dump_bytes(listing, tt_cursor_over(bytes, done));
+	TT_TRY(read_dump(fd, path, bytes, &size));
+	return tt_list_dump_bytes(listing, tt_cursor_over(bytes, size));
 }
 
 struct map_reader {

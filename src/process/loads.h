@@ -1,5 +1,4 @@
-/* Entering into a profile what a JIT compiler says about the code that stacks have passed through.
- */
+/* Entering into a profile what a JIT compiler says about the code that stacks passed through. */
 #pragma once
 
 #include "base/cursor.h"
@@ -21,8 +20,7 @@ size_t tt_addresses_below(const tt_addresses *addresses, uint64_t address);
 /* Notes in a module which dump is its own, and how the clocks stand. */
 TT_MUST_CHECK bool tt_module_set_dump(struct tt_profile *profile, uint32_t module, const char *path,
 				      uint64_t inode);
-/* Opens a dump if `path` is still that regular file, and it belongs to `owner` or that is TT_NONE.
- */
+/* Opens a dump if `path` is still that regular file, and `owner`'s unless that is TT_ANYONE. */
 struct tt_error *tt_dump_open(const char *path, uint64_t inode, uint32_t owner, int *out);
 
 /* These take the module's dump, as bytes or as a file, or its perf map. */

@@ -7,8 +7,8 @@
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 
+#include "base/strings.h"
 #include "object/debug_file.h"
-#include "object/regular_file.h"
 
 enum {
 	PERF_BUILD_ID_SIZE = 20
@@ -49,7 +49,7 @@ uint16_t tt_recorded_machine(const struct tt_elsewhere *elsewhere, unsigned word
 	if (!*name && uname(&ours) == 0)
 		name = ours.machine;
 	for (size_t i = 0; i < TT_COUNT(families); i++)
-		if (strncmp(name, families[i].prefix, strlen(families[i].prefix)) == 0)
+		if (tt_starts_with(name, families[i].prefix))
 			return word_size == 8 ? families[i].wide : families[i].narrow;
 	return EM_NONE;
 }
@@ -116,19 +116,19 @@ static bool settle(struct search *search, bool right)
 
 static bool try_file(struct search *search, const char *source)
 {
-	return tt_hold_open(search->hold, source, search->sought->path) &&
+	return tt_hold_open(search->hold, tt_path_by(search->sought->author, source),
+			    search->sought->path) &&
 	       settle(search, is_right(search->hold->elf, search));
 }
 
 /* A linker's new output often gets the inode number of the file that it replaces. */
 static bool has_other_generation(const struct tt_sought *sought)
 {
-	TT_AUTO_CLOSE int fd = -1;
-	struct stat status;
+	TT_AUTO_INPUT(file);
 	long generation = 0;
 	if (sought->inode_generation)
-		tt_error_free(tt_regular_file_open(sought->path, 0, &fd, &status));
-	return fd >= 0 && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 && generation &&
+		tt_error_free(tt_input_open(tt_path_by(sought->author, sought->path), &file));
+	return file.fd >= 0 && ioctl(file.fd, FS_IOC_GETVERSION, &generation) == 0 && generation &&
 	       (uint32_t)generation != (uint32_t)sought->inode_generation;
 }
 
@@ -181,9 +181,12 @@ static void keep_cached_debug_file(const struct search *search, const char *kind
 	char path[PATH_MAX];
 	if (!tt_search_cache(search->elsewhere, &search->sought->build_id, kind, path))
 		return;
-	TT_CLEANUP(tt_elf_closep) struct tt_elf *file = tt_debug_file_try("%s", path);
+	TT_AUTO_INPUT(input);
+	TT_CLEANUP(tt_elf_closep) struct tt_elf *file = NULL;
+	tt_error_free(tt_input_open(tt_path_by(search->sought->author, path), &input)
+			      ?: tt_elf_map(&input, path, &file));
 	if (has_symbols(file))
-		tt_elf_keep(search->hold->elf, open(path, O_PATH | O_CLOEXEC), path);
+		tt_elf_keep(search->hold->elf, tt_take_fd(&input.fd), path);
 }
 
 static void keep_debug_files(const struct search *search)
@@ -192,7 +195,7 @@ static void keep_debug_files(const struct search *search)
 	if (!tt_can_spare_descriptor())
 		return;
 	TT_AUTO_CLOSE int root = open(search->elsewhere->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	tt_debug_file_keep_under(binary, root);
+	tt_debug_file_keep_under(binary, root, TT_CALLER);
 	if (!search->sought->build_id.length)
 		return;
 	TT_CLEANUP(tt_elf_closep) struct tt_elf *found = tt_debug_file_open(binary);
@@ -220,6 +223,7 @@ enum tt_finding tt_search_binary(const struct tt_elsewhere *elsewhere,
 						is_right, &search);
 	if (!hold->elf)
 		return search.saw_other ? TT_FOUND_OTHER : TT_NOT_FOUND;
+	hold->elf->author = tt_authors_join(hold->elf->author, sought->author);
 	keep_debug_files(&search);
 	return TT_FOUND;
 }

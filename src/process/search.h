@@ -13,6 +13,7 @@ struct tt_sought {
 	struct tt_build_id build_id;
 	uint64_t inode, inode_generation;
 	bool is_32_bit_vdso;
+	tt_author author; /* Of the path. */
 };
 
 enum tt_finding {

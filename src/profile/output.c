@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/strings.h"
+#include "profile/destination.h"
 
 #define PRIVATE_MODE (S_IRUSR | S_IWUSR)
 
@@ -19,19 +21,15 @@ struct tt_output {
 	char *path;
 	/* The rest is for a file that awaits its commit; `directory` is -1 otherwise. */
 	int directory;
-	const char *name;
+	char name[NAME_MAX + 1];
 	char *old_name;
-	char link_source[32];	 /* How /proc names a file that has no name yet. */
-	char temporary_name[48]; /* Only where the file system has no unnamed files. */
+	struct tt_handle_path link_source; /* How /proc names a file that has no name yet. */
+	char temporary_name[48];	   /* Only where the file system has no unnamed files. */
 };
 
 static struct tt_error *cannot_write(const struct tt_output *output, int number)
 {
-	struct tt_error *error = tt_error_system(number, "cannot write %s", output->path);
-	if (number == EPIPE)
-		return tt_error_remedied(error,
-					 "see why the pipe's reader ended, or record to a file");
-	return error;
+	return tt_cannot_write(output->path, number);
 }
 
 static struct tt_error *unsuitable(const struct tt_output *output, const char *why)
@@ -53,7 +51,7 @@ static int descriptor_named(const char *path)
 	static const char *const directories[] = {"/dev/fd/", "/proc/self/fd/"};
 	for (size_t i = 0; i < TT_COUNT(directories); i++) {
 		size_t length = strlen(directories[i]);
-		if (strncmp(path, directories[i], length) != 0)
+		if (!tt_starts_with(path, directories[i]))
 			continue;
 		char *end;
 		unsigned long number = strtoul(path + length, &end, 10);
@@ -76,16 +74,11 @@ static struct tt_error *open_descriptor(struct tt_output *output, int descriptor
 	return NULL;
 }
 
-static struct tt_error *open_stream(struct tt_output *output, const struct stat *expected)
+static struct tt_error *open_stream(struct tt_output *output, const struct tt_path_end *end)
 {
-	if (S_ISFIFO(expected->st_mode) && expected->st_uid != geteuid() && expected->st_uid != 0)
+	if (S_ISFIFO(end->status.st_mode) && end->status.st_uid != geteuid() && end->status.st_uid)
 		return unsuitable(output, "it is another user's pipe");
-	struct stat status;
-	output->fd = open(output->path, O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
-	if (output->fd < 0 || fstat(output->fd, &status) < 0)
-		return cannot_write(output, errno);
-	if (status.st_dev != expected->st_dev || status.st_ino != expected->st_ino)
-		return unsuitable(output, "it was replaced while being opened");
+	TT_TRY(tt_destination_open(output->path, end, 0, &output->fd));
 	return isatty(output->fd) ? unsuitable(output, "it is a terminal") : NULL;
 }
 
@@ -114,9 +107,8 @@ static struct tt_error *create_file(struct tt_output *output)
 {
 	output->fd = openat(output->directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, PRIVATE_MODE);
 	if (output->fd >= 0) {
-		(void)snprintf(output->link_source, sizeof(output->link_source), "/proc/self/fd/%d",
-			       output->fd);
-		if (access(output->link_source, F_OK) < 0)
+		output->link_source = tt_handle_path(output->fd);
+		if (access(output->link_source.text, F_OK) < 0)
 			tt_closep(&output->fd);
 	}
 	if (output->fd < 0) {
@@ -133,20 +125,14 @@ static struct tt_error *create_file(struct tt_output *output)
 	return NULL;
 }
 
-static struct tt_error *open_file(struct tt_output *output, bool exists)
+static struct tt_error *open_file(struct tt_output *output, struct tt_path_end *end)
 {
-	const char *slash = strrchr(output->path, '/');
-	output->name = slash ? slash + 1 : output->path;
-	TT_AUTO_FREE char *directory =
-		slash ? strndup(output->path, (size_t)(output->name - output->path)) : strdup(".");
-	TT_TRY_ALLOC(directory);
+	memcpy(output->name, end->name, sizeof(output->name));
 	char *old_name;
 	TT_TRY_ALLOC(asprintf(&old_name, "%s.old", output->name) >= 0);
 	output->old_name = old_name;
-	output->directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (output->directory < 0)
-		return cannot_write(output, errno);
-	if (exists) {
+	output->directory = tt_take_fd(&end->directory);
+	if (end->handle >= 0) {
 		int obstacle = obstacle_at(output->directory, output->name);
 		if (obstacle || (obstacle = obstacle_at(output->directory, output->old_name)))
 			return cannot_keep_old(output, obstacle);
@@ -159,17 +145,16 @@ static struct tt_error *open_place(struct tt_output *output)
 	int descriptor = descriptor_named(output->path);
 	if (descriptor >= 0)
 		return open_descriptor(output, descriptor);
-	struct stat status;
-	bool exists = lstat(output->path, &status) == 0;
-	if (!exists && errno != ENOENT)
-		return cannot_write(output, errno);
-	if (exists && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)))
-		return open_stream(output, &status);
-	if (exists && S_ISDIR(status.st_mode))
+	TT_AUTO_PATH_END(end);
+	TT_TRY(tt_destination_find(output->path, &end));
+	mode_t type = end.handle < 0 ? S_IFREG : end.status.st_mode;
+	if (S_ISCHR(type) || S_ISFIFO(type))
+		return open_stream(output, &end);
+	if (S_ISDIR(type))
 		return unsuitable(output, "it is a directory");
-	if (exists && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
+	if (!S_ISREG(type) && !S_ISLNK(type))
 		return unsuitable(output, "it is a disk or a socket");
-	return open_file(output, exists);
+	return open_file(output, &end);
 }
 
 struct tt_error *tt_output_open(const char *path, struct tt_output **out)
@@ -242,7 +227,8 @@ static int give_name(const struct tt_output *output)
 	int directory = output->directory;
 	if (*output->temporary_name)
 		return renameat(directory, output->temporary_name, directory, output->name);
-	return linkat(AT_FDCWD, output->link_source, directory, output->name, AT_SYMLINK_FOLLOW);
+	return linkat(AT_FDCWD, output->link_source.text, directory, output->name,
+		      AT_SYMLINK_FOLLOW);
 }
 
 struct tt_error *tt_output_commit(struct tt_output *output)
