@@ -22,10 +22,3 @@ bool tt_debug_file_is_packaged(const struct tt_elf *debug);
 /* The file at a path that `author` chose, or NULL if it is not there or not ELF. */
 struct tt_elf *tt_debug_file_at(tt_author author, const char *format, ...) TT_PRINTF(2);
 struct tt_elf *tt_debug_file_try(const char *format, ...) TT_PRINTF(1);
-
-/* For "%.*s": how much of `path` is its directory, with the final slash. */
-static inline int tt_directory_length(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return slash ? (int)(slash + 1 - path) : 0;
-}

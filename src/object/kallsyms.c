@@ -1,6 +1,7 @@
 #include "object/kallsyms.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "base/pages.h"
 #include "base/vector.h"
@@ -76,6 +77,33 @@ uint64_t tt_kallsyms_address(const char *path, const char *name)
 	struct lookup lookup = {name};
 	tt_error_free(read_list(path, match_line, &lookup));
 	return lookup.address;
+}
+
+struct module_reader {
+	tt_kernel_module_fn *take;
+	void *context;
+};
+
+/* Such as "ext4 1044480 1 - Live 0xffffffffc0a00000". A hidden address is 0. */
+static bool take_module_line(void *context, char *line)
+{
+	const struct module_reader *reader = context;
+	const char *size = strchr(line, ' '), *address = strstr(line, " 0x");
+	uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+	if (start) {
+		char name[128];
+		(void)snprintf(name, sizeof(name), "[%.*s]", (int)(size - line), line);
+		reader->take(reader->context, name, start + strtoull(size, NULL, 10));
+	}
+	return true;
+}
+
+void tt_kernel_modules_read(const char *kallsyms_path, tt_kernel_module_fn *take, void *context)
+{
+	char path[PATH_MAX];
+	(void)snprintf(path, sizeof(path), "%.*smodules", tt_directory_length(kallsyms_path),
+		       kallsyms_path);
+	tt_error_free(read_list(path, take_module_line, &(struct module_reader){take, context}));
 }
 
 struct reader {

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
 
 #include "object/authors.h"
 
@@ -54,6 +55,13 @@ struct tt_handle_path tt_handle_path(int handle);
 /* The path that the kernel has for a descriptor now. */
 bool tt_handle_real_path(int handle, char path[PATH_MAX]);
 bool tt_handle_is_in_proc(int handle);
+
+/* For "%.*s": how much of `path` is its directory, with the final slash. */
+static inline int tt_directory_length(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? (int)(slash + 1 - path) : 0;
+}
 
 static inline bool tt_is_same_inode(const struct stat *a, const struct stat *b)
 {

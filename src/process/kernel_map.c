@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/strings.h"
-#include "object/debug_file.h"
 #include "object/kallsyms.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
