@@ -9,9 +9,28 @@
 #include "failure.h"
 #include "suggest.h"
 
-static bool looks_like_option(const char *word)
+bool looks_like_option(const char *word)
 {
 	return word[0] == '-' && word[1];
+}
+
+const struct command_option *option_named(const struct command *command, const char *name)
+{
+	size_t length = strcspn(name, "=");
+	for (size_t i = 0; i < command->option_count; i++) {
+		const char *known = command->options[i].name;
+		if (strlen(known) == length && strncasecmp(known, name, length) == 0)
+			return &command->options[i];
+	}
+	return NULL;
+}
+
+const struct command_option *option_lettered(const struct command *command, char letter)
+{
+	for (size_t i = 0; i < command->option_count; i++)
+		if (command->options[i].letter == letter)
+			return &command->options[i];
+	return NULL;
 }
 
 static bool point_to_help(const struct command *command)
@@ -37,11 +56,11 @@ static bool unknown_option(const struct command *command, const char *word)
 }
 
 /* Records one use. Without an `attached` value, it may take the word at `*rest`. */
-static bool take_option(struct arguments *arguments, size_t index, const char *attached,
-			char ***rest)
+static bool take_option(struct arguments *arguments, const struct command_option *option,
+			const char *attached, char ***rest)
 {
-	const struct command_option *option = &arguments->command->options[index];
-	struct given_option given = {.option = index, .value = attached};
+	struct given_option given = {.option = (size_t)(option - arguments->command->options),
+				     .value = attached};
 	if (attached && !option->argument) {
 		fail("--%s takes no value", option->name);
 		return point_to_help(arguments->command);
@@ -63,13 +82,10 @@ static bool parse_long(struct arguments *arguments, const char *word, char ***re
 {
 	const struct command *command = arguments->command;
 	const char *name = word + 2;
-	size_t length = strcspn(name, "=");
-	for (size_t i = 0; i < command->option_count; i++) {
-		const char *known = command->options[i].name;
-		if (strlen(known) == length && strncasecmp(known, name, length) == 0)
-			return take_option(arguments, i, name[length] ? name + length + 1 : NULL,
-					   rest);
-	}
+	const char *equals = strchr(name, '=');
+	const struct command_option *option = option_named(command, name);
+	if (option)
+		return take_option(arguments, option, equals ? equals + 1 : NULL, rest);
 	arguments->help = strcasecmp(name, "help") == 0;
 	return arguments->help || unknown_option(command, word);
 }
@@ -82,18 +98,16 @@ static bool parse_letters(struct arguments *arguments, const char *word, char **
 		if (strcmp(word + 1, command->options[i].name) == 0)
 			return unknown_option(command, word);
 	for (const char *letter = word + 1; *letter; letter++) {
-		size_t i = 0;
-		while (i < command->option_count && command->options[i].letter != *letter)
-			i++;
-		if (i == command->option_count) {
+		const struct command_option *option = option_lettered(command, *letter);
+		if (!option) {
 			arguments->help = *letter == 'h';
 			return arguments->help || unknown_option(command, word);
 		}
-		if (command->options[i].argument) {
+		if (option->argument) {
 			const char *attached = letter + 1 + (letter[1] == '=');
-			return take_option(arguments, i, letter[1] ? attached : NULL, rest);
+			return take_option(arguments, option, letter[1] ? attached : NULL, rest);
 		}
-		if (!take_option(arguments, i, NULL, rest))
+		if (!take_option(arguments, option, NULL, rest))
 			return false;
 	}
 	return true;

@@ -18,6 +18,11 @@ struct arguments {
 	bool help;
 };
 
+bool looks_like_option(const char *word);
+/* These two give NULL if there is no such option. A name may end with '='. */
+const struct command_option *option_named(const struct command *command, const char *name);
+const struct command_option *option_lettered(const struct command *command, char letter);
+
 /* `words` follow the command's name and end with NULL. Prints why when it returns false. */
 bool arguments_parse(struct arguments *arguments, const struct command *command, char **words);
 void arguments_free(struct arguments *arguments);

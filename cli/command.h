@@ -1,4 +1,4 @@
-/* What a command declares. Parsing and help are derived from it. */
+/* What a command declares. Parsing, help, completion and its manual page are derived from it. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,9 +16,10 @@ enum {
 };
 
 struct command_option {
-	char letter;	      /* 0 when there is no short form. */
-	const char *name;     /* Without the dashes. */
-	const char *argument; /* Such as "FILE"; NULL for a flag. */
+	char letter;	  /* 0 when there is no short form. */
+	const char *name; /* Without the dashes. */
+	/* Such as "FILE", which also tells completion.c what to offer; NULL for a flag. */
+	const char *argument;
 	const char *help;
 	bool argument_optional;
 	/* For completion: each usual value by its index, and NULL after the last. May be NULL. */

@@ -28,6 +28,12 @@ enum {
 	UNREMARKABLE_NS = 1000000000,
 };
 
+static const char *usual_metric(size_t index)
+{
+	static const char *const names[] = {"wall-time", "cpu-time", "peak-memory", NULL};
+	return names[index];
+}
+
 static const struct command_option options[] = {
 	[DURATION] = {'d', "duration", "SECONDS", "Measure for about this long (default 10)"},
 	[RUNS] = {'r', "runs", "N", "Run each command exactly N times instead"},
@@ -35,7 +41,8 @@ static const struct command_option options[] = {
 	[EVENT] = {'e', "event", "EVENTS", "Count these events too"},
 	[FAIL_ABOVE] = {0, "fail-above", "PCT",
 			"Exit 1 if a command's whole interval lies above +PCT%"},
-	[METRIC] = {0, "metric", "NAME", "What --fail-above judges (default wall-time)"},
+	[METRIC] = {0, "metric", "NAME", "What --fail-above judges (default wall-time)",
+		    .keyword = usual_metric},
 	[JSON] = {0, "json", NULL, "Print JSON"},
 	[MARKDOWN] = {0, "markdown", NULL, "Print Markdown"},
 };

@@ -12,6 +12,8 @@ enum {
 	NARROW_COLUMN = 8,
 };
 
+const struct command_option help_option = {'h', "help", NULL, "Show this help"};
+
 static struct terminal page_of(FILE *stream)
 {
 	struct terminal page = terminal_of(stream);
@@ -79,7 +81,6 @@ void help_print_overview(FILE *stream, const struct command *const *commands)
 
 void help_print_command(FILE *stream, const struct command *command)
 {
-	static const struct command_option help = {'h', "help", NULL, "Show this help"};
 	struct terminal page = page_of(stream);
 	print_wrapped(&page, command->summary, 0);
 	print_heading(&page, "Usage:");
@@ -94,7 +95,7 @@ void help_print_command(FILE *stream, const struct command *command)
 	print_heading(&page, "Options:");
 	for (size_t i = 0; i < command->option_count; i++)
 		print_option(&page, &command->options[i]);
-	print_option(&page, &help);
+	print_option(&page, &help_option);
 	if (command->examples) {
 		print_heading(&page, "Examples:");
 		print_lines(&page, command->examples, 2);

@@ -1,3 +1,4 @@
+/* Writing Markdown. */
 #pragma once
 
 #include <stdio.h>

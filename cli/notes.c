@@ -142,8 +142,9 @@ static void note_warnings(const struct audience *audience, const struct tt_cover
 			  size_t most)
 {
 	size_t count = coverage->warning_count;
-	size_t shown = count - 1 > most ? most : count;
-	for (size_t i = 0; i < shown && i < count; i++)
+	/* A line that tells of one more warning may as well be that warning. */
+	size_t shown = count && count - 1 > most ? most : count;
+	for (size_t i = 0; i < shown; i++)
 		note(audience, "%s", coverage->warnings[i]);
 	if (shown < count)
 		note(audience, "`ticktally info` shows %zu more warnings.", count - shown);
@@ -231,11 +232,11 @@ static void write_split(struct json *json, const struct tt_coverage *coverage)
 {
 	json_begin_object(json, "split");
 	if (coverage->kernel_only)
-		json_string(json, "user", NULL);
+		json_null(json, "user");
 	else
 		json_unsigned(json, "user", coverage->user_weight);
 	if (coverage->user_only && !coverage->kernel_weight)
-		json_string(json, "kernel", NULL);
+		json_null(json, "kernel");
 	else
 		json_unsigned(json, "kernel", coverage->kernel_weight);
 	if (coverage->wall_clock)

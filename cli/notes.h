@@ -12,7 +12,7 @@ enum note_weight {
 	NOTES_SERIOUS, /* Only lost data, and the profile's warnings. */
 };
 
-/* Such as "99.8% of the stacks reach the thread's first frame (15 inferred)". */
+/* Such as "99.8% of the stacks reach their thread's first frame (15 inferred)". */
 void notes_print_stacks(const struct terminal *terminal, const struct tt_coverage *coverage);
 void notes_print(const struct terminal *terminal, const struct tt_coverage *coverage,
 		 enum note_weight weight);

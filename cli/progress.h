@@ -1,5 +1,4 @@
-/* A progress line on stderr. It appears only on a terminal, and only once work has taken a while.
- */
+/* A progress line on stderr, which appears only on a terminal, once work has taken a while. */
 #pragma once
 
 #include <stdint.h>

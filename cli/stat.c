@@ -255,7 +255,7 @@ static void print_table(struct counting *counting, const struct tt_stat_table *t
 	/* An event can also fail on the way, as when its process ends. */
 	output->notes_due = !output->tables_printed || failures > counting->failures_explained;
 	counting->failures_explained = MAX(failures, counting->failures_explained);
-	if (!output->json && !output->separator) {
+	if (stat_is_text(output)) {
 		stat_print_text(output, table);
 	} else {
 		/* Notes would get in the way of a program that reads standard error. */
@@ -317,7 +317,7 @@ static void tell_of_end(const struct counting *counting, int status, uint64_t ru
 		warn_user("%s was killed by signal %d (%s)%s", output->command[0], WTERMSIG(status),
 			  strsignal(WTERMSIG(status)),
 			  WCOREDUMP(status) ? ", and dumped core" : "");
-	if (counting->shares_stderr && (output->json || output->separator))
+	if (counting->shares_stderr && !stat_is_text(output))
 		return;
 	if (WIFEXITED(status) && WEXITSTATUS(status))
 		warn_user("%s exited with code %d", output->command[0], WEXITSTATUS(status));

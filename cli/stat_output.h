@@ -17,6 +17,14 @@ struct stat_output {
 	bool notes_due;
 };
 
+#define NOT_SUPPORTED "<not supported>"
+#define NOT_COUNTED "<not counted>"
+
+static inline bool stat_is_text(const struct stat_output *output)
+{
+	return !output->json && !output->separator;
+}
+
 /* A row's value as perf gives it: clocks in milliseconds, and words where there is no number. */
 struct shown_value {
 	double number;
@@ -29,7 +37,7 @@ struct shown_value stat_shown_value(const struct tt_stat_row *row);
 /* The standard error as a percentage of the mean. */
 double stat_spread(double mean, double error);
 /* Rounded to two decimals, of which only the whole time is 100. */
-double stat_coverage_percent(const struct tt_stat_row *row);
+double stat_coverage_percent(double coverage);
 
 void stat_print_separated(const struct stat_output *output, const struct tt_stat_table *table);
 void stat_print_json(const struct stat_output *output, const struct tt_stat_table *table);

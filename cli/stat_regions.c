@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "command.h"
 #include "quantity.h"
 #include "stat_output.h"
 
@@ -54,7 +55,7 @@ static void print_line(const struct printer *printer, const struct line *line)
 	FILE *stream = printer->stream;
 	const char *separator = printer->output->separator;
 	const char *unit = is_time(line) ? "msec" : line->unit;
-	double percent = stat_coverage_percent(&(struct tt_stat_row){.coverage = line->coverage});
+	double percent = stat_coverage_percent(line->coverage);
 	struct quantity inclusive = for_programs(line, line->inclusive);
 	struct quantity exclusive = for_programs(line, line->exclusive);
 	if (printer->output->json) {
@@ -72,7 +73,7 @@ static void print_line(const struct printer *printer, const struct line *line)
 		if (*name && strchr("=+-@\" ", *name))
 			fprintf(stream, "\\x%02x", *name++);
 		const char *fields[] = {name, line->measure, inclusive.text, exclusive.text, unit};
-		for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++)
+		for (size_t i = 0; i < COUNT(fields); i++)
 			stat_print_field(stream, fields[i], separator);
 		fprintf(stream, "%.2f\n", percent);
 	} else {
@@ -87,11 +88,6 @@ static void print_line(const struct printer *printer, const struct line *line)
 			fprintf(stream, " (%.2f%%)", percent);
 		fputc('\n', stream);
 	}
-}
-
-static bool is_text(const struct stat_output *output)
-{
-	return !output->json && !output->separator;
 }
 
 static struct line mean_of(const struct printer *printer, const char *measure, const char *unit,
@@ -110,7 +106,7 @@ static void print_event(const struct printer *printer, const struct tt_counter_i
 	line.coverage = count->coverage;
 	line.fractional |= event->scale != 1;
 	if (count->state != TT_COUNT_MEASURED)
-		line.absence = event->failure ? "<not supported>" : "<not counted>";
+		line.absence = event->failure ? NOT_SUPPORTED : NOT_COUNTED;
 	print_line(printer, &line);
 }
 
@@ -118,7 +114,7 @@ static void print_region(struct printer *printer, const struct tt_regions *regio
 			 const struct tt_region *region)
 {
 	const struct tt_stat_table *table = printer->table;
-	bool text = is_text(printer->output);
+	bool text = stat_is_text(printer->output);
 	double calls = (double)region->calls;
 	struct line line = mean_of(printer, "calls", "", calls, calls);
 	if (text) {
@@ -145,7 +141,7 @@ static void print_fault(const struct printer *printer, uint64_t count, const cha
 {
 	if (!count)
 		return;
-	if (!is_text(printer->output)) {
+	if (!stat_is_text(printer->output)) {
 		print_line(printer, &(struct line){measure, "", (double)count, (double)count, 1});
 		return;
 	}
@@ -191,7 +187,7 @@ void stat_print_regions(const struct stat_output *output, const struct tt_stat_t
 			const struct tt_regions *regions, bool shares_stderr)
 {
 	struct printer printer = {output, table, output->terminal.stream};
-	bool text = is_text(output);
+	bool text = stat_is_text(output);
 	if (text && regions->region_count)
 		fprintf(printer.stream, "\n Regions%s:\n\n%*s %*s\n",
 			table->runs > 1 ? ", in a mean run" : "", COLUMN, "inclusive", COLUMN,

@@ -12,8 +12,7 @@ struct shown_value stat_shown_value(const struct tt_stat_row *row)
 	if (strcmp(row->unit, "ns") == 0)
 		shown = (struct shown_value){row->value / 1e6, 2, "msec", NULL};
 	if (row->state != TT_COUNT_MEASURED)
-		shown.absence =
-			row->state == TT_COUNT_UNAVAILABLE ? "<not supported>" : "<not counted>";
+		shown.absence = row->state == TT_COUNT_UNAVAILABLE ? NOT_SUPPORTED : NOT_COUNTED;
 	return shown;
 }
 
@@ -22,9 +21,9 @@ double stat_spread(double mean, double error)
 	return mean > 0 ? 100 * error / mean : 0;
 }
 
-double stat_coverage_percent(const struct tt_stat_row *row)
+double stat_coverage_percent(double coverage)
 {
-	return row->coverage < 1 ? fmin(100 * row->coverage, 99.99) : 100;
+	return coverage < 1 ? fmin(100 * coverage, 99.99) : 100;
 }
 
 /* The format has no quoting, so a separator within a name is spelt \xNN, as unsafe bytes are. */
@@ -63,8 +62,8 @@ void stat_print_separated(const struct stat_output *output, const struct tt_stat
 		stat_print_field(stream, row->name, separator);
 		if (output->repeats)
 			fprintf(stream, "%.2f%%%s", stat_spread(row->value, row->error), separator);
-		fprintf(stream, "%.0f%s%.2f%s", row->running, separator, stat_coverage_percent(row),
-			separator);
+		fprintf(stream, "%.0f%s%.2f%s", row->running, separator,
+			stat_coverage_percent(row->coverage), separator);
 		if (row->metric.unit)
 			fprintf(stream, "%.*f", row->metric.decimals, row->metric.value);
 		fprintf(stream, "%s%s\n", separator, row->metric.unit ?: "");
@@ -100,7 +99,7 @@ void stat_print_json(const struct stat_output *output, const struct tt_stat_tabl
 				stat_spread(row->value, row->error));
 		fprintf(stream,
 			", \"event-runtime\" : %.0f, \"pcnt-running\" : %.2f, \"metric-value\" : %f",
-			row->running, stat_coverage_percent(row), row->metric.value);
+			row->running, stat_coverage_percent(row->coverage), row->metric.value);
 		stat_print_member(stream, "metric-unit", row->metric.unit ?: "");
 		fputs("}\n", stream);
 	}

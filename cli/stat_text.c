@@ -89,7 +89,7 @@ static void print_row(const struct stat_output *output, const struct tt_stat_tab
 		gap = 0;
 	}
 	if (row->coverage < 1)
-		fprintf(stream, "%*s (%.2f%%)", (int)gap, "", stat_coverage_percent(row));
+		fprintf(stream, "%*s (%.2f%%)", (int)gap, "", stat_coverage_percent(row->coverage));
 	fputc('\n', stream);
 }
 

@@ -154,7 +154,7 @@ bool option_percent(const struct arguments *arguments, size_t option, double *pe
 bool option_growth(const struct arguments *arguments, size_t option, double *percent)
 {
 	const char *text = option_text(arguments, option, NULL);
-	return !text || parse_percent(text + (*text == '+'), percent) ||
+	return !text || parse_percent(text, percent) ||
 	       refuse(arguments, option, "give a percentage of 0 or more, such as 5");
 }
 

@@ -1,6 +1,7 @@
 include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
 
-install(TARGETS ticktally EXPORT ticktally)
+install(TARGETS ticktally EXPORT ticktally INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ticktally TYPE INCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ticktally)
@@ -21,7 +22,7 @@ ticktally_pkg_config(ticktally "Lets a Linux program measure itself" "")
 
 if(TICKTALLY_PROFILER)
   install(TARGETS ticktally-command)
-  install(TARGETS ticktally-profile EXPORT ticktally)
+  install(TARGETS ticktally-profile EXPORT ticktally INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   ticktally_pkg_config(ticktally-profile "Records, reads, analyses and exports profiles"
     "ticktally = ${PROJECT_VERSION}")
 endif()

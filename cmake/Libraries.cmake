@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-
 # Every source is compiled once, into the objects of one group of folders under src/.
 function(ticktally_objects name)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c")
@@ -12,7 +10,7 @@ endfunction()
 ticktally_objects(ticktally-objects base arch kernel event count self)
 
 # The command and the unit tests link everything statically, which starts faster.
-add_library(ticktally-static STATIC)
+add_library(ticktally-static STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(ticktally-static PUBLIC ticktally-objects)
 target_link_options(ticktally-static INTERFACE LINKER:--as-needed)
 
@@ -22,13 +20,18 @@ function(ticktally_shared name)
   add_library(ticktally::${name} ALIAS ${name})
   set_target_properties(${name} PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
-  target_include_directories(${name} INTERFACE
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  set(header_kind "")
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    set(header_kind SYSTEM) # As when installed, the headers are spared their user's warnings.
+  endif()
+  target_include_directories(${name} ${header_kind} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${name} PRIVATE $<BUILD_INTERFACE:${name}-objects>)
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:--exclude-libs,ALL)
   # clang leaves the sanitizers' runtime to the executable, so such a build has undefined names.
-  target_link_options(${name} PRIVATE LINKER:--version-script=${exports}
-    LINKER:--exclude-libs,ALL $<$<NOT:$<BOOL:${TICKTALLY_SANITIZE}>>:LINKER:-z,defs>)
+  if(PROJECT_IS_TOP_LEVEL AND NOT TICKTALLY_SANITIZE AND NOT CMAKE_C_FLAGS MATCHES -fsanitize)
+    target_link_options(${name} PRIVATE LINKER:-z,defs)
+  endif()
 endfunction()
 
 ticktally_shared(ticktally)
@@ -39,6 +42,7 @@ if(NOT TICKTALLY_PROFILER)
   return()
 endif()
 
+find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PROFILE_LIBS REQUIRED IMPORTED_TARGET libzstd libdeflate liblzma)
 find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)

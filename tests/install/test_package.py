@@ -70,6 +70,20 @@ class Package(Case):
             self.execute(*language, *STRICT, "-fsyntax-only", *headers,
                          *self.pkg_config("--cflags", "ticktally"))
 
+    def test_all_headers_go_together(self):
+        """compare.h and doctor.h once gave one name to different types."""
+        headers = sorted(self.prefix.glob("include/ticktally/*.h"))
+        self.write("all.c", "".join(f"#include <ticktally/{path.name}>\n" for path in headers))
+        for language in LANGUAGES:
+            self.execute(*language, *STRICT, "-fsyntax-only", "all.c",
+                         *self.pkg_config("--cflags", "ticktally"))
+
+    def test_every_released_name_keeps_its_library_and_version(self):
+        for library in ("libticktally", "libticktally-profile"):
+            released = (ROOT / f"tests/install/released/{library}.symbols").read_text().split()
+            text = self.execute("nm", "-D", "--defined-only", self.lib / f"{library}.so").stdout
+            self.assertEqual(set(released) - set(text.replace("@@", "@").split()), set())
+
     def test_libticktally_needs_only_libc(self):
         needed = self.dynamic("libticktally.so", "NEEDED")
         self.assertEqual([name for name in needed if not name.startswith("ld")], ["libc.so.6"])
