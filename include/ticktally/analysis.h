@@ -39,10 +39,11 @@ struct tt_selection_opts {
 /* The samples of one event that pass some filters. */
 struct tt_selection;
 
-/* Fails with TT_ERR_ARGUMENT, naming what exists, if the filters leave no sample. */
+/* Chooses samples. Fails with TT_ERR_ARGUMENT, naming what exists, if the filters leave none. */
 TT_API struct tt_error *tt_selection_open(const struct tt_profile *profile,
 					  const struct tt_selection_opts *opts,
 					  struct tt_selection **out);
+/* Accepts NULL. Close what was made from it first. */
 TT_API void tt_selection_close(struct tt_selection *selection);
 
 /* What a selection holds, and what it leaves out. Later versions may add fields at the end. */
@@ -81,6 +82,7 @@ struct tt_coverage {
 	uint64_t cut_weight; /* Of the selected samples whose stacks are cut. */
 };
 
+/* What it holds and what it leaves out. The selection owns the result. */
 TT_API const struct tt_coverage *tt_selection_coverage(const struct tt_selection *selection);
 
 /* One group of samples. What does not apply is NULL or 0. Later versions may add fields. */
@@ -109,13 +111,18 @@ struct tt_table_opts {
 /* A row for each group that has weight, by falling self weight, then total, then name. */
 struct tt_table;
 
+/* Adds up the selected samples by a key. */
 TT_API struct tt_error *tt_table_open(const struct tt_selection *selection,
 				      const struct tt_table_opts *opts, struct tt_table **out);
+/* Releases it. Accepts NULL. */
 TT_API void tt_table_close(struct tt_table *table);
+/* The number of rows. */
 TT_API size_t tt_table_count(const struct tt_table *table);
+/* Counts from 0, and gives NULL after the last. */
 TT_API const struct tt_row *tt_table_row(const struct tt_table *table, size_t index);
-/* What a row is, such as "thread", and what the rows are, such as "threads". */
+/* What a row is, such as "thread". */
 TT_API const char *tt_table_key(const struct tt_table *table);
+/* What the rows are, such as "threads". */
 TT_API const char *tt_table_subject(const struct tt_table *table);
 /* False for keys such as "thread", where a total is no different from the self weight. */
 TT_API bool tt_table_has_totals(const struct tt_table *table);
@@ -147,10 +154,14 @@ struct tt_tree_node {
 /* Nodes come in depth-first order, and siblings by falling total. */
 struct tt_tree;
 
+/* Adds up the selected samples as a tree of calls. */
 TT_API struct tt_error *tt_tree_open(const struct tt_selection *selection,
 				     const struct tt_tree_opts *opts, struct tt_tree **out);
+/* Releases it. Accepts NULL. */
 TT_API void tt_tree_close(struct tt_tree *tree);
+/* The number of nodes. */
 TT_API size_t tt_tree_count(const struct tt_tree *tree);
+/* Counts from 0, and gives NULL after the last. */
 TT_API const struct tt_tree_node *tt_tree_node(const struct tt_tree *tree, size_t index);
 /* Whether the threshold left anything out. */
 TT_API bool tt_tree_is_pruned(const struct tt_tree *tree);

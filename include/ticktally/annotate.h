@@ -42,17 +42,20 @@ struct tt_listing_line {
 	const char *inlined_file;
 	uint32_t inlined_line;
 	uint32_t size; /* In bytes; 0 when not known. */
-	const char
-		*symbol; /* What holds it: the function, a clone, or one that it is inlined in. */
+	/* What holds it: the function, a clone, or one that it is inlined in. */
+	const char *symbol;
 	const char *target; /* Of a call or jump, such as "malloc@plt" or "main+0x1c"; or NULL. */
 };
 
+/* One function's listings. */
 struct tt_annotation;
 
-/* Fails with TT_ERR_ARGUMENT, listing the choices, if the pattern picks several functions. */
+/* Annotates one function. Fails with TT_ERR_ARGUMENT, listing the choices, if the pattern picks
+ * several. */
 TT_API struct tt_error *tt_annotation_open(const struct tt_selection *selection,
 					   const struct tt_annotation_opts *opts,
 					   struct tt_annotation **out);
+/* Releases it. Accepts NULL. */
 TT_API void tt_annotation_close(struct tt_annotation *annotation);
 /* The function that was picked, with its weights. Its self weight includes inlined code. */
 TT_API const struct tt_row *tt_annotation_function(const struct tt_annotation *annotation);

@@ -1,4 +1,15 @@
-/* libticktally: counting events. */
+/* libticktally: counting events, for a thread, a process, a CPU or a command.
+ *
+ *     struct tt_counters *counters;
+ *     uint64_t values[2];
+ *     check(tt_counters_open("page-faults,task-clock", NULL, &counters));
+ *     check(tt_counters_enable(counters));
+ *     work();
+ *     check(tt_counters_read(counters, values));
+ *     tt_counters_close(counters);
+ *
+ * Any thread may use a set, one at a time. In the child of a fork it can only be closed. Disable it
+ * before its own thread ends. */
 #ifndef TICKTALLY_COUNTERS_H
 #define TICKTALLY_COUNTERS_H
 
@@ -12,12 +23,12 @@
 extern "C" {
 #endif
 
+/* A set of events that are counted together. */
 struct tt_counters;
 
 enum tt_counters_scope {
 	TT_SCOPE_THREAD,  /* One thread: `id`, or the calling one for 0. */
-	TT_SCOPE_PROCESS, /* Process `id`, or the calling one for 0, with its threads and children.
-			   */
+	TT_SCOPE_PROCESS, /* Process `id`, or this one for 0, with its threads and children. */
 	TT_SCOPE_CPU,	  /* Everything that runs on CPU `id`. */
 };
 
@@ -39,17 +50,23 @@ struct tt_counters_opts {
 	const char *summed_cpus;
 };
 
-/* `events` is a comma-separated list. The set starts disabled. */
+/* Opens a set of `events`, a comma-separated list of names as `ticktally list` shows them. The set
+ * starts disabled, on the calling thread unless `opts` gives another scope. */
 TT_API struct tt_error *tt_counters_open(const char *events, const struct tt_counters_opts *opts,
 					 struct tt_counters **out);
+/* Starts counting, or goes on from where the set was disabled. */
 TT_API struct tt_error *tt_counters_enable(struct tt_counters *counters);
+/* Stops counting, and keeps the counts. */
 TT_API struct tt_error *tt_counters_disable(struct tt_counters *counters);
+/* Sets every count to 0. Nothing else lowers one. */
 TT_API struct tt_error *tt_counters_reset(struct tt_counters *counters);
-/* One value for each event, in the list's order. Clocks count nanoseconds. */
+/* Stores one value for each event, in the list's order. Clocks count nanoseconds. Fails if an event
+ * is unavailable, or never got a counter. */
 TT_API struct tt_error *tt_counters_read(struct tt_counters *counters, uint64_t values[]);
-/* Accepts NULL. */
+/* Releases it. Accepts NULL. */
 TT_API void tt_counters_close(struct tt_counters *counters);
 
+/* The number of events, and so of the values that a read stores. */
 TT_API size_t tt_counters_size(const struct tt_counters *counters);
 
 struct tt_counter_info {
@@ -60,6 +77,7 @@ struct tt_counter_info {
 	const struct tt_error *failure;
 };
 
+/* Describes an event. Counts from 0, and gives NULL after the last. */
 TT_API const struct tt_counter_info *tt_counters_info(const struct tt_counters *counters,
 						      size_t index);
 
@@ -112,12 +130,13 @@ TT_API struct tt_error *tt_run_prepare(char *const argv[], const char *events,
 				       const struct tt_run_opts *opts, struct tt_run **out);
 /* The run owns the set, which enables itself at the exec and may be read at any time. */
 TT_API struct tt_counters *tt_run_counters(struct tt_run *run);
+/* Lets the command go on to its exec, once. */
 TT_API struct tt_error *tt_run_start(struct tt_run *run);
 /* Waits for at most `timeout` nanoseconds, or without limit for UINT64_MAX. NULL until the end. */
 TT_API const struct tt_run_result *tt_run_wait(struct tt_run *run, uint64_t timeout);
 /* Sends a signal to the command, unless it has ended. */
 TT_API void tt_run_signal(struct tt_run *run, int signal);
-/* Accepts NULL. */
+/* Releases it. Accepts NULL. */
 TT_API void tt_run_close(struct tt_run *run);
 
 #ifdef __cplusplus

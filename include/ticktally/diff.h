@@ -39,10 +39,12 @@ struct tt_diff_info {
 /* The selections must outlive it. */
 struct tt_diff;
 
-/* Fails with TT_ERR_ARGUMENT if their events differ. */
+/* Compares two selections. Fails with TT_ERR_ARGUMENT if their events differ. */
 TT_API struct tt_error *tt_diff_open(const struct tt_selection *before,
 				     const struct tt_selection *after, struct tt_diff **out);
+/* Releases it. Accepts NULL. */
 TT_API void tt_diff_close(struct tt_diff *diff);
+/* The change as a whole. The diff owns the result. */
 TT_API const struct tt_diff_info *tt_diff_info(const struct tt_diff *diff);
 /* By the size of the change in self weight, the largest first. NULL after the last. */
 TT_API const struct tt_diff_row *tt_diff_row(const struct tt_diff *diff, size_t index);

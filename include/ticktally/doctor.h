@@ -11,6 +11,7 @@
 extern "C" {
 #endif
 
+/* What the checks found. */
 struct tt_diagnosis;
 
 enum tt_verdict {
@@ -32,7 +33,7 @@ TT_API struct tt_error *tt_diagnosis_open(struct tt_diagnosis **out);
 /* Counts from 0, and gives NULL after the last. The diagnosis owns the findings. */
 TT_API const struct tt_finding *tt_diagnosis_finding(const struct tt_diagnosis *diagnosis,
 						     size_t index);
-/* Accepts NULL. */
+/* Releases it. Accepts NULL. */
 TT_API void tt_diagnosis_close(struct tt_diagnosis *diagnosis);
 
 #ifdef __cplusplus

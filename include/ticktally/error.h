@@ -1,4 +1,4 @@
-/* How every ticktally call reports a failure. */
+/* libticktally: how every call reports a failure. */
 #ifndef TICKTALLY_ERROR_H
 #define TICKTALLY_ERROR_H
 
@@ -23,12 +23,13 @@ enum tt_error_kind {
 	TT_ERR_CANNOT_RUN,  /* The command to measure exists but cannot be executed. */
 };
 
+/* The kind of failure, for a program to act on. */
 TT_API enum tt_error_kind tt_error_kind(const struct tt_error *error);
 /* What went wrong, as one line without a final full stop. */
 TT_API const char *tt_error_cause(const struct tt_error *error);
 /* What to do about it; empty when there is no advice. */
 TT_API const char *tt_error_remedy(const struct tt_error *error);
-/* Accepts NULL. */
+/* Frees the error and its texts. Accepts NULL. */
 TT_API void tt_error_free(struct tt_error *error);
 
 #ifdef __cplusplus

@@ -25,6 +25,7 @@ enum tt_event_kind {
 /* One lower-case word; NULL after the last kind. */
 TT_API const char *tt_event_kind_name(enum tt_event_kind kind);
 
+/* The events that a search found. */
 struct tt_catalogue;
 
 enum tt_catalogue_flags {
@@ -60,7 +61,7 @@ TT_API const struct tt_catalogue_entry *tt_catalogue_entry(const struct tt_catal
 /* Why a kind that the search bears on has no entry; otherwise NULL. */
 TT_API const struct tt_error *tt_catalogue_gap(const struct tt_catalogue *catalogue,
 					       enum tt_event_kind kind);
-/* Accepts NULL. */
+/* Releases it. Accepts NULL. */
 TT_API void tt_catalogue_close(struct tt_catalogue *catalogue);
 
 #ifdef __cplusplus

@@ -22,7 +22,8 @@ struct tt_export_opts {
 	const char *const *notes;
 };
 
-/* Stops early if a write fails, which, as with stdio, the caller learns from ferror and fflush. */
+/* Writes the selected samples to `stream`, in a format that tt_export_format_name gives. Stops
+ * early if a write fails, which, as with stdio, the caller learns from ferror and fflush. */
 TT_API struct tt_error *tt_export(const struct tt_selection *selection, const char *format,
 				  const struct tt_export_opts *opts, FILE *stream);
 

@@ -1,4 +1,4 @@
-/* Labels: values, such as the type of a request, that go on a thread's samples. */
+/* libticktally: labels, such as the type of a request, that go on a thread's samples. */
 #ifndef TICKTALLY_LABELS_H
 #define TICKTALLY_LABELS_H
 
@@ -8,8 +8,9 @@
 extern "C" {
 #endif
 
-/* Longer keys are refused, and longer values are cut between two characters. In bytes. */
+/* Longer keys are refused. In bytes. */
 #define TT_LABEL_KEY_MAX 63
+/* Longer values are cut between two characters. In bytes. */
 #define TT_LABEL_VALUE_MAX 255
 /* A thread that has this many labels is refused another. */
 #define TT_LABELS_PER_THREAD 8

@@ -1,4 +1,9 @@
-/* libticktally: being called back every N events. docs/overflow.md says what a callback may do. */
+/* libticktally: being called back every N events.
+ *
+ * A callback interrupts its thread anywhere, as a signal handler does. It may use lock-free
+ * atomics and the functions in signal-safety(7), and may enable, disable, freeze, read or close
+ * any handle. It must not call malloc, stdio or tt_overflow_open, take a lock that the thread may
+ * hold, or leave by longjmp or an exception. */
 #ifndef TICKTALLY_OVERFLOW_H
 #define TICKTALLY_OVERFLOW_H
 
@@ -12,6 +17,7 @@
 extern "C" {
 #endif
 
+/* One event on one thread, with its callback. */
 struct tt_overflow;
 
 enum tt_overflow_delivery {
@@ -40,6 +46,7 @@ struct tt_overflow_info {
 	uint64_t coalesced; /* Further overflows that this one callback stands for. */
 };
 
+/* `info` is valid until it returns. */
 typedef void tt_overflow_fn(const struct tt_overflow_info *info, void *context);
 
 /* Calls back on the calling thread once per `period` events. It starts disabled. */
@@ -47,12 +54,15 @@ TT_API struct tt_error *tt_overflow_open(const char *event, uint64_t period,
 					 tt_overflow_fn *callback, void *context,
 					 const struct tt_overflow_opts *opts,
 					 struct tt_overflow **out);
+/* Starts counting and calling back. */
 TT_API struct tt_error *tt_overflow_enable(struct tt_overflow *overflow);
+/* Stops counting and calling back. */
 TT_API struct tt_error *tt_overflow_disable(struct tt_overflow *overflow);
 /* The next callback comes `period` events from now. */
 TT_API struct tt_error *tt_overflow_set_period(struct tt_overflow *overflow, uint64_t period);
 /* Pauses counting, whether or not it is enabled. With EBB this needs no system call. */
 TT_API struct tt_error *tt_overflow_freeze(struct tt_overflow *overflow);
+/* Ends that pause. The partial period is kept. */
 TT_API struct tt_error *tt_overflow_unfreeze(struct tt_overflow *overflow);
 /* The events so far, with the last partial period. */
 TT_API struct tt_error *tt_overflow_count(struct tt_overflow *overflow, uint64_t *count);
@@ -69,6 +79,7 @@ struct tt_overflow_stats {
 	uint64_t total;	    /* As tt_overflow_count. */
 };
 
+/* Stores what has been counted and delivered so far. */
 TT_API struct tt_error *tt_overflow_stats(struct tt_overflow *overflow,
 					  struct tt_overflow_stats *stats);
 

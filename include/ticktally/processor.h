@@ -11,6 +11,7 @@
 extern "C" {
 #endif
 
+/* The description of a processor. */
 struct tt_cpu;
 
 struct tt_cpu_info {
@@ -54,11 +55,13 @@ struct tt_cpu_rule {
 TT_API struct tt_error *tt_cpu_open(struct tt_cpu **out);
 /* Describes the first CPU in the output of `cpuid -r`. The path "-" is standard input. */
 TT_API struct tt_error *tt_cpu_open_dump(const char *path, struct tt_cpu **out);
+/* Which processor it is. `cpu` owns the result. */
 TT_API const struct tt_cpu_info *tt_cpu_info(const struct tt_cpu *cpu);
-/* These two count from 0, and give NULL after the last. `cpu` owns what they give. */
+/* A bank of counters. Counts from 0, and gives NULL after the last. `cpu` owns the result. */
 TT_API const struct tt_cpu_bank *tt_cpu_bank(const struct tt_cpu *cpu, size_t index);
+/* A rule on which counters some events may use, likewise. */
 TT_API const struct tt_cpu_rule *tt_cpu_rule(const struct tt_cpu *cpu, size_t index);
-/* Accepts NULL. */
+/* Releases it. Accepts NULL. */
 TT_API void tt_cpu_close(struct tt_cpu *cpu);
 
 #ifdef __cplusplus

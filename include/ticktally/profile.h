@@ -12,6 +12,7 @@
 extern "C" {
 #endif
 
+/* A recording, in memory. */
 struct tt_profile;
 
 /* Where a recording goes unless another place is named. */
@@ -28,11 +29,12 @@ struct tt_profile_opts {
 	const char *symfs;
 };
 
-/* A cut or damaged file opens with its good chunks and a warning. One whose recorder was killed
- * is named now, from binaries whose build ID matches. The path "-" is standard input.
- * A perf.data file or directory opens too, and is named now. */
+/* Reads a recording. A cut or damaged file opens with its good chunks and a warning. One whose
+ * recorder was killed is named now, from binaries whose build ID matches. The path "-" is standard
+ * input. A perf.data file or directory opens too, and is named now. */
 TT_API struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts *opts,
 					struct tt_profile **out);
+/* Releases it. Accepts NULL. */
 TT_API void tt_profile_close(struct tt_profile *profile);
 
 /* How far a sample's stack reaches. These numbers are stored in recordings. */
@@ -147,7 +149,7 @@ struct tt_profile_info {
 	size_t rank_count;
 };
 
-/* The result lives as long as the profile. */
+/* What was recorded, where, and how well. The result lives as long as the profile. */
 TT_API const struct tt_profile_info *tt_profile_info(const struct tt_profile *profile);
 
 /* A call on a sample's stack. Its texts live as long as the profile. */
@@ -184,9 +186,11 @@ struct tt_value {
  * return is valid until the same call is made again. Close it before the profile. */
 struct tt_samples;
 
+/* Starts a walk, before the first sample. */
 TT_API struct tt_error *tt_samples_open(const struct tt_profile *profile, struct tt_samples **out);
+/* Releases it. Accepts NULL. */
 TT_API void tt_samples_close(struct tt_samples *samples);
-/* NULL after the last. */
+/* Moves to the next sample; NULL after the last. */
 TT_API const struct tt_sample *tt_samples_next(struct tt_samples *samples);
 /* The current sample's calls, from the innermost outwards; NULL after the last. */
 TT_API const struct tt_call_info *tt_samples_next_call(struct tt_samples *samples);

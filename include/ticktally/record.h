@@ -8,6 +8,7 @@
 extern "C" {
 #endif
 
+/* A recording of other processes that is under way. */
 struct tt_recorder;
 
 enum tt_record_flags {
@@ -65,23 +66,25 @@ TT_API struct tt_error *tt_recorder_attach(const struct tt_record_opts *opts,
 /* Why the kernel refused perf events, if the recorder uses ptrace instead; else NULL. */
 TT_API const struct tt_error *tt_recorder_refusal(const struct tt_recorder *recorder);
 /* Samples until the command or the processes end, the duration is over or tt_recorder_stop is
- * called, and finishes the file. After a failure
- * the command runs on, and what was written still opens. */
+ * called, and finishes the file. After a failure the command runs on, and what was written still
+ * opens. */
 TT_API struct tt_error *tt_recorder_run(struct tt_recorder *recorder);
 /* After a run that rotated: the path of its last file. Otherwise NULL. */
 TT_API const char *tt_recorder_last_file(const struct tt_recorder *recorder);
-/* May be called from another thread, or a signal handler. */
+/* Makes tt_recorder_run finish. It may be called from another thread, or a signal handler. */
 TT_API void tt_recorder_stop(struct tt_recorder *recorder);
+/* Whether a command was launched, and has not been seen to end. */
 TT_API bool tt_recorder_command_runs(const struct tt_recorder *recorder);
 /* Waits for the command's end, and returns its status as waitpid gives it; 0 without one. */
 TT_API int tt_recorder_wait(struct tt_recorder *recorder);
 /* Accepts NULL. A command that has not ended is left running. */
 TT_API void tt_recorder_close(struct tt_recorder *recorder);
 
+/* A recording of the calling process that is under way. */
 struct tt_profiler;
 
 /* Starts recording the calling process: all its threads, and those and the children that it gains.
- * The work is done on a thread of its own, which is not sampled.  It ignores `pids`, and the flags
+ * The work is done on a thread of its own, which is not sampled. It ignores `pids`, and the flags
  * that choose a target or stand in. */
 TT_API struct tt_error *tt_profiler_start(const struct tt_record_opts *opts,
 					  struct tt_profiler **out);

@@ -1,4 +1,4 @@
-/* Regions: named, nested stretches of a thread's work, with their calls, time and counts. */
+/* libticktally: named, nested stretches of a thread's work, with their calls, time and counts. */
 #ifndef TICKTALLY_REGIONS_H
 #define TICKTALLY_REGIONS_H
 
@@ -14,16 +14,18 @@ extern "C" {
 /* A name takes one for each thread that uses it. Ended threads pass theirs on. */
 #define TT_REGION_ACCOUNTS_MAX 32768
 
-/* Names are compared by their text, which is copied. Both keep errno. Neither is for signal
- * handlers. */
+/* Enters a region on the calling thread. Names are compared by their text, which is copied. It
+ * keeps errno, and is not for signal handlers. */
 TT_API void tt_region_begin(const char *name);
+/* Leaves the innermost open region, which must have this name. It keeps errno, and is not for
+ * signal handlers. */
 TT_API void tt_region_end(const char *name);
 
 /* Measures the regions that any thread of this process begins from now on, and forgets earlier
  * figures. `events` is as for tt_counters_open; NULL or "" measures only calls and time. The child
  * of a fork does not measure until it calls this itself. */
 TT_API struct tt_error *tt_regions_start(const char *events);
-/* The figures can still be fetched. */
+/* Stops measuring. The figures can still be fetched. */
 TT_API void tt_regions_stop(void);
 
 struct tt_region_count {
@@ -63,18 +65,20 @@ enum tt_regions_flags {
 
 /* A copy of the figures so far, of living and of ended threads. */
 TT_API struct tt_error *tt_regions_fetch(uint64_t flags, struct tt_regions **out);
-/* Accepts NULL. */
+/* Frees what a fetch gave. Accepts NULL. */
 TT_API void tt_regions_free(struct tt_regions *regions);
 
 /* Gathers the regions of other programs, with their threads and children. */
 struct tt_collector;
 
+/* Makes a place for other programs to put their figures. `events` is as for tt_regions_start. */
 TT_API struct tt_error *tt_collector_open(const char *events, struct tt_collector **out);
 /* The NAME=VALUE that those programs need in their environment. */
 TT_API const char *tt_collector_setting(const struct tt_collector *collector);
+/* As tt_regions_fetch, for those programs. */
 TT_API struct tt_error *tt_collector_fetch(const struct tt_collector *collector, uint64_t flags,
 					   struct tt_regions **out);
-/* Accepts NULL. */
+/* Releases it. Accepts NULL. */
 TT_API void tt_collector_close(struct tt_collector *collector);
 
 #ifdef __cplusplus

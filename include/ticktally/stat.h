@@ -1,5 +1,4 @@
-/* libticktally-profile: counting a command, processes, threads or CPUs, as `ticktally stat` does.
- */
+/* libticktally-profile: counting a command, tasks or CPUs, as `ticktally stat` does. */
 #ifndef TICKTALLY_STAT_H
 #define TICKTALLY_STAT_H
 
@@ -10,6 +9,7 @@
 extern "C" {
 #endif
 
+/* The counters of a target, over one or more runs. */
 struct tt_stat;
 
 enum tt_stat_target {
@@ -95,7 +95,7 @@ TT_API void tt_stat_keep(struct tt_stat *stat);
 TT_API const struct tt_stat_table *tt_stat_means(struct tt_stat *stat);
 /* With TT_STAT_REGIONS: the sums of all runs so far, for the caller to free. */
 TT_API struct tt_error *tt_stat_regions(const struct tt_stat *stat, struct tt_regions **out);
-/* Accepts NULL. */
+/* Releases it. Accepts NULL. */
 TT_API void tt_stat_close(struct tt_stat *stat);
 
 #ifdef __cplusplus

@@ -17,6 +17,7 @@ struct tt_spread {
 	double squares; /* The sum of squared distances from the mean. */
 };
 
+/* Adds one value to the mean and the spread. */
 TT_API void tt_spread_add(struct tt_spread *spread, double value);
 /* The sample standard deviation; 0 for fewer than two values. */
 TT_API double tt_spread_deviation(const struct tt_spread *spread);

@@ -1,4 +1,4 @@
-/* Showing text that came from a measured program, which may hold any bytes. */
+/* libticktally: showing text that came from a measured program, which may hold any bytes. */
 #ifndef TICKTALLY_TEXT_H
 #define TICKTALLY_TEXT_H
 
