@@ -246,7 +246,7 @@ static void analyse(const struct tt_selection *all)
 	struct tt_spread_opts hosts = {sizeof(hosts), .key = "host"};
 	struct tt_table *table;
 	struct tt_tree *tree;
-	struct tt_spread *spread;
+	struct tt_spread_table *spread;
 	struct tt_diff *diff;
 	struct tt_annotation *listing;
 	TIME("table", must(tt_table_open(all, NULL, &table)), tt_table_close(table));

@@ -172,7 +172,7 @@ static int judge(const struct tt_comparison *comparison, const struct gate *gate
 	int code = 0;
 	bool measured = true;
 	for (size_t i = 1; i < info->command_count; i++) {
-		const struct tt_finding *finding =
+		const struct tt_judgement *finding =
 			tt_comparison_finding(comparison, i, gate->metric);
 		measured &= finding->verdict >= TT_VERDICT_NONE_SEEN;
 		if (!exceeds(finding, gate))

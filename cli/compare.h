@@ -17,12 +17,12 @@ static inline char command_label(size_t command)
 	return (char)('A' + command);
 }
 
-static inline bool is_significant(const struct tt_finding *finding)
+static inline bool is_significant(const struct tt_judgement *finding)
 {
 	return finding->verdict == TT_VERDICT_LOWER || finding->verdict == TT_VERDICT_HIGHER;
 }
 
-static inline bool exceeds(const struct tt_finding *finding, const struct gate *gate)
+static inline bool exceeds(const struct tt_judgement *finding, const struct gate *gate)
 {
 	return 100 * finding->difference.relative.low > gate->percent;
 }

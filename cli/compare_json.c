@@ -19,7 +19,7 @@ static void write_interval(struct json *json, const char *key, struct tt_interva
 	json_end_object(json);
 }
 
-static void write_summary(struct json *json, const struct tt_finding *finding)
+static void write_summary(struct json *json, const struct tt_judgement *finding)
 {
 	const struct tt_summary *summary = &finding->summary;
 	json_unsigned(json, "runs", summary->count);
@@ -30,7 +30,7 @@ static void write_summary(struct json *json, const struct tt_finding *finding)
 	json_double(json, "max", summary->most);
 }
 
-static void write_difference(struct json *json, const struct tt_finding *finding)
+static void write_difference(struct json *json, const struct tt_judgement *finding)
 {
 	json_bool(json, "significant", is_significant(finding));
 	json_string(json, "verdict", verdicts[finding->verdict]);
@@ -40,7 +40,7 @@ static void write_difference(struct json *json, const struct tt_finding *finding
 
 static void write_commands(struct json *json, const char *key,
 			   const struct tt_comparison *comparison, size_t first,
-			   void (*write)(struct json *, const struct tt_finding *))
+			   void (*write)(struct json *, const struct tt_judgement *))
 {
 	const struct tt_comparison_info *info = tt_comparison_info(comparison);
 	json_begin_array(json, key);

@@ -95,8 +95,9 @@ static void set_cell(struct row *row, enum column column, const char *text)
 
 static struct row metric_row(const struct page *page, size_t command, size_t metric)
 {
-	const struct tt_finding *baseline = tt_comparison_finding(page->comparison, 0, metric);
-	const struct tt_finding *finding = tt_comparison_finding(page->comparison, command, metric);
+	const struct tt_judgement *baseline = tt_comparison_finding(page->comparison, 0, metric);
+	const struct tt_judgement *finding =
+		tt_comparison_finding(page->comparison, command, metric);
 	const char *unit = page->info->metrics[metric].unit;
 	struct row row = {.name = page->info->metrics[metric].name};
 	set_cell(&row, BASELINE, format_value(baseline->summary.median, unit).text);
@@ -200,7 +201,7 @@ PRINTF_LIKE(2) static void remark(const struct page *page, const char *format, .
 
 static void print_conclusion(const struct page *page, size_t command)
 {
-	const struct tt_finding *finding =
+	const struct tt_judgement *finding =
 		tt_comparison_finding(page->comparison, command, TT_METRIC_WALL_TIME);
 	char label = command_label(command);
 	if (finding->verdict < TT_VERDICT_NONE_SEEN) {

@@ -34,6 +34,12 @@ enum {
 	DEFAULT_ROWS = 25,
 };
 
+static const char *format_name(size_t index)
+{
+	static const char *const names[] = {"text", "json", "markdown", "html", NULL};
+	return names[index];
+}
+
 /* Here --function is no filter, so its help is replaced. */
 #pragma GCC diagnostic ignored "-Woverride-init"
 /* clang-format off */
@@ -42,7 +48,7 @@ static const struct command_option options[] = {
 	[CHOICE_FUNCTION] = {'f', "function", "NAME", "Hold this function against --fail-above too"},
 	[OPTION_FAIL_ABOVE] = {0, "fail-above", "PCT", "Exit 1 if the total or a --function grew by more than PCT% beyond sampling error"},
 	[OPTION_LIMIT] = {'n', "limit", "ROWS", "Show this many rows; 0 is all (default: 25, or all in JSON)"},
-	[OPTION_FORMAT] = {0, "format", "FORMAT", "text, json, markdown, or html for a differential flame graph"},
+	[OPTION_FORMAT] = {0, "format", "FORMAT", "text, json, markdown, or html for a differential flame graph", .keyword = format_name},
 	[OPTION_JSON] = {0, "json", NULL, "The same as --format json"},
 	[OPTION_MARKDOWN] = {0, "markdown", NULL, "The same as --format markdown"},
 	[OPTION_OUTPUT] = {'o', "output", "OUT", "Write here, not to standard output. Its suffix can name the format"},
@@ -57,12 +63,6 @@ struct request {
 	size_t format;
 	bool gated;
 };
-
-static const char *format_name(size_t index)
-{
-	static const char *const names[] = {"text", "json", "markdown", "html", NULL};
-	return names[index];
-}
 
 static size_t format_of_name(const char *path)
 {

@@ -24,7 +24,7 @@ enum {
 
 static const struct command_option options[] = {
 	CHOICE_OPTIONS,
-	[OPTION_FORMAT] = {0, "format", "FORMAT", FORMATS},
+	[OPTION_FORMAT] = {0, "format", "FORMAT", FORMATS, .keyword = tt_export_format_name},
 	[OPTION_OUTPUT] = {'o', "output", "OUT",
 			   "Write here, not to standard output. Its suffix can name the format"},
 	[OPTION_WEIGHT] = {0, "weight", NULL,

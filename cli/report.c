@@ -29,13 +29,19 @@ enum {
 	DEFAULT_THRESHOLD_PERCENT = 1,
 };
 
+static const char *sort_order(size_t index)
+{
+	static const char *const orders[] = {"self", "total", NULL};
+	return orders[index];
+}
+
 /* clang-format off */
 static const struct command_option options[] = {
 	CHOICE_OPTIONS,
 	[OPTION_TREE] = {0, "tree", NULL, "Show the call tree, from the outermost callers down"},
 	[OPTION_CALLERS] = {0, "callers", "FUNCTION", "Show who calls FUNCTION, or each hot function", true},
-	[OPTION_BY] = {0, "by", "KEY", "A row for each function, symbol (with what is inlined into it, as in perf), thread, process, program, module, line, cpu, mode, region, label:KEY, or attached value such as mapping. rank and host compare each function across those"},
-	[OPTION_SORT] = {'s', "sort", "self|total", "The order of a table's rows (default: self)"},
+	[OPTION_BY] = {0, "by", "KEY", "A row for each function, symbol (with what is inlined into it, as in perf), thread, process, program, module, line, cpu, mode, region, label:KEY, or attached value such as mapping. rank and host compare each function across those", .keyword = tt_key_name},
+	[OPTION_SORT] = {'s', "sort", "self|total", "The order of a table's rows (default: self)", .keyword = sort_order},
 	[OPTION_LIMIT] = {'n', "limit", "ROWS", "Show this many rows; 0 is all (default: 25 in a text table)"},
 	[OPTION_THRESHOLD] = {0, "threshold", "PCT", "Hide a tree's lighter branches (default: 1, or 0 in JSON)"},
 	[OPTION_EXPAND] = {0, "expand", NULL, "Do not fold a tree's recursion and long chains"},
@@ -102,12 +108,6 @@ static bool options_agree(const struct arguments *arguments)
 	return true;
 }
 
-static const char *sort_order(size_t index)
-{
-	static const char *const orders[] = {"self", "total", NULL};
-	return orders[index];
-}
-
 static bool read_request(const struct arguments *arguments, struct request *request)
 {
 	const struct given_option *callers = option_given(arguments, OPTION_CALLERS);
@@ -154,7 +154,7 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 struct result {
 	struct tt_table *table;
 	struct tt_tree *tree;
-	struct tt_spread *spread;
+	struct tt_spread_table *spread;
 };
 
 static void print_title(const struct view *view, const struct tt_profile *profile, const char *path)

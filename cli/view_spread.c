@@ -34,7 +34,7 @@ static double imbalance_of(const struct tt_spread_row *row)
 	return (double)row->max / row->mean - 1;
 }
 
-static bool is_notable(const struct view *view, const struct tt_spread *spread,
+static bool is_notable(const struct view *view, const struct tt_spread_table *spread,
 		       const struct tt_spread_row *row)
 {
 	double each = (double)view->coverage->weight / (double)tt_spread_place_count(spread);
@@ -73,7 +73,8 @@ static size_t print_cells(const struct terminal *terminal, const struct cells *c
 	return MAX(terminal->width, used + LEAST_NAME_WIDTH) - used;
 }
 
-static void print_rows(const struct view *view, const struct tt_spread *spread, const char *key)
+static void print_rows(const struct view *view, const struct tt_spread_table *spread,
+		       const char *key)
 {
 	const struct terminal *terminal = &view->terminal;
 	size_t count = MIN(tt_spread_count(spread), view->limit);
@@ -108,7 +109,7 @@ static void print_rows(const struct view *view, const struct tt_spread *spread, 
 	}
 }
 
-void spread_print(const struct view *view, const struct tt_spread *spread,
+void spread_print(const struct view *view, const struct tt_spread_table *spread,
 		  const struct tt_spread_opts *opts)
 {
 	const struct tt_spread_row *first = tt_spread_row(spread, 0);
@@ -134,7 +135,7 @@ void spread_print(const struct view *view, const struct tt_spread *spread,
 	fputc('\n', view->terminal.stream);
 }
 
-void spread_write_json(struct json *json, const struct tt_spread *spread,
+void spread_write_json(struct json *json, const struct tt_spread_table *spread,
 		       const struct tt_spread_opts *opts, size_t limit)
 {
 	json_string(json, "by", opts->key);

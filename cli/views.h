@@ -31,9 +31,9 @@ enum {
 void table_print(const struct view *view, const struct tt_table *table, bool totals);
 void table_write_json(struct json *json, const struct tt_table *table, size_t limit);
 
-void spread_print(const struct view *view, const struct tt_spread *spread,
+void spread_print(const struct view *view, const struct tt_spread_table *spread,
 		  const struct tt_spread_opts *opts);
-void spread_write_json(struct json *json, const struct tt_spread *spread,
+void spread_write_json(struct json *json, const struct tt_spread_table *spread,
 		       const struct tt_spread_opts *opts, size_t limit);
 
 struct tree_style {

@@ -71,7 +71,7 @@ struct tt_comparison_info {
 	uint64_t round_time; /* Of the latest round. */
 };
 
-enum tt_verdict {
+enum tt_metric_verdict {
 	TT_VERDICT_NOT_MEASURED,
 	TT_VERDICT_TOO_FEW_ROUNDS,
 	TT_VERDICT_NONE_SEEN,
@@ -80,10 +80,10 @@ enum tt_verdict {
 };
 
 /* One metric of one command. The first command has only a summary. */
-struct tt_finding {
+struct tt_judgement {
 	struct tt_summary summary;
 	struct tt_difference difference;
-	uint32_t verdict; /* enum tt_verdict */
+	uint32_t verdict; /* enum tt_metric_verdict */
 };
 
 /* Each command is a line as a shell reads it. Nothing runs yet. */
@@ -94,8 +94,8 @@ TT_API const struct tt_comparison_info *tt_comparison_info(const struct tt_compa
 /* A command that fails is an error. An interruption is not, and leaves the finished rounds. */
 TT_API struct tt_error *tt_comparison_run(struct tt_comparison *comparison);
 /* Valid after a run without error. */
-TT_API const struct tt_finding *tt_comparison_finding(const struct tt_comparison *comparison,
-						      size_t command, size_t metric);
+TT_API const struct tt_judgement *tt_comparison_finding(const struct tt_comparison *comparison,
+							size_t command, size_t metric);
 /* Accepts NULL. */
 TT_API void tt_comparison_close(struct tt_comparison *comparison);
 

@@ -36,16 +36,18 @@ struct tt_spread_opts {
 };
 
 /* Rows go by how far the maximum lies above the mean, which is what balance would save. */
-struct tt_spread;
+struct tt_spread_table;
 
 /* Fails with TT_ERR_ARGUMENT if the recording has no such places. */
 TT_API struct tt_error *tt_spread_open(const struct tt_selection *selection,
-				       const struct tt_spread_opts *opts, struct tt_spread **out);
-TT_API void tt_spread_close(struct tt_spread *spread);
-TT_API size_t tt_spread_count(const struct tt_spread *spread);
-TT_API const struct tt_spread_row *tt_spread_row(const struct tt_spread *spread, size_t index);
+				       const struct tt_spread_opts *opts,
+				       struct tt_spread_table **out);
+TT_API void tt_spread_close(struct tt_spread_table *spread);
+TT_API size_t tt_spread_count(const struct tt_spread_table *spread);
+TT_API const struct tt_spread_row *tt_spread_row(const struct tt_spread_table *spread,
+						 size_t index);
 /* How many places were compared: all that the filters on rank and host allow. */
-TT_API size_t tt_spread_place_count(const struct tt_spread *spread);
+TT_API size_t tt_spread_place_count(const struct tt_spread_table *spread);
 
 #ifdef __cplusplus
 }

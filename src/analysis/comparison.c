@@ -19,7 +19,7 @@ struct tt_comparison {
 	unsigned short random[3];
 	double *samples; /* By round, command and metric. */
 	size_t samples_size;
-	struct tt_finding *findings;
+	struct tt_judgement *findings;
 };
 
 TT_DEFINE_CLEANUP(struct tt_comparison, tt_comparison_close)
@@ -218,8 +218,8 @@ const struct tt_comparison_info *tt_comparison_info(const struct tt_comparison *
 	return &comparison->info;
 }
 
-const struct tt_finding *tt_comparison_finding(const struct tt_comparison *comparison,
-					       size_t command, size_t metric)
+const struct tt_judgement *tt_comparison_finding(const struct tt_comparison *comparison,
+						 size_t command, size_t metric)
 {
 	return &comparison->findings[command * comparison->info.metric_count + metric];
 }

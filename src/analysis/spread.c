@@ -4,13 +4,13 @@
 
 #include "analysis/selection.h"
 
-struct tt_spread {
+struct tt_spread_table {
 	TT_VECTOR(struct tt_spread_row) rows;
 	TT_VECTOR(const char *) places;
 	struct tt_arena text;
 };
 
-TT_DEFINE_CLEANUP(struct tt_spread, tt_spread_close)
+TT_DEFINE_CLEANUP(struct tt_spread_table, tt_spread_close)
 
 /* Weight that one place has in one item: a stack if totals are wanted, or else a function. */
 struct cell {
@@ -59,7 +59,7 @@ static bool filters_allow(const struct tt_selection *selection, uint32_t process
 	return true;
 }
 
-static bool list_places(struct tt_spread *spread, struct work *work,
+static bool list_places(struct tt_spread_table *spread, struct work *work,
 			const struct tt_selection *selection)
 {
 	size_t count = tt_group_count(work->profile, work->key);
@@ -165,7 +165,7 @@ static int compare_rows(const void *left, const void *right)
 	       TT_ORDER(b->max, a->max) ?: strcmp(a->name, b->name) ?: strcmp(a->module, b->module);
 }
 
-static bool make_rows(struct tt_spread *spread, const struct work *work)
+static bool make_rows(struct tt_spread_table *spread, const struct work *work)
 {
 	const char *const *places = spread->places.items;
 	for (size_t i = 0; i < work->profile->functions.count; i++) {
@@ -190,7 +190,7 @@ static bool make_rows(struct tt_spread *spread, const struct work *work)
 }
 
 struct tt_error *tt_spread_open(const struct tt_selection *selection,
-				const struct tt_spread_opts *opts, struct tt_spread **out)
+				const struct tt_spread_opts *opts, struct tt_spread_table **out)
 {
 	struct tt_spread_opts given;
 	TT_TRY(tt_opts_copy(&given, sizeof(given), opts));
@@ -202,7 +202,7 @@ struct tt_error *tt_spread_open(const struct tt_selection *selection,
 						   "functions cannot be compared by '%s'",
 						   given.key),
 					 "give rank or host");
-	TT_CLEANUP(tt_spread_closep) struct tt_spread *spread = calloc(1, sizeof(*spread));
+	TT_CLEANUP(tt_spread_closep) struct tt_spread_table *spread = calloc(1, sizeof(*spread));
 	TT_TRY_ALLOC(spread && list_places(spread, &work, selection));
 	if (!spread->places.count && selection->coverage.samples)
 		return tt_error_remedied(
@@ -220,7 +220,7 @@ struct tt_error *tt_spread_open(const struct tt_selection *selection,
 	return NULL;
 }
 
-void tt_spread_close(struct tt_spread *spread)
+void tt_spread_close(struct tt_spread_table *spread)
 {
 	if (!spread)
 		return;
@@ -230,17 +230,17 @@ void tt_spread_close(struct tt_spread *spread)
 	free(spread);
 }
 
-size_t tt_spread_count(const struct tt_spread *spread)
+size_t tt_spread_count(const struct tt_spread_table *spread)
 {
 	return spread->rows.count;
 }
 
-const struct tt_spread_row *tt_spread_row(const struct tt_spread *spread, size_t index)
+const struct tt_spread_row *tt_spread_row(const struct tt_spread_table *spread, size_t index)
 {
 	return index < spread->rows.count ? &spread->rows.items[index] : NULL;
 }
 
-size_t tt_spread_place_count(const struct tt_spread *spread)
+size_t tt_spread_place_count(const struct tt_spread_table *spread)
 {
 	return spread->places.count;
 }

@@ -13,7 +13,7 @@ double tt_metric_risk(const struct tt_comparison_info *info, size_t metric)
 	return TT_OTHER_METRICS_RISK / comparisons / (double)others;
 }
 
-static enum tt_verdict verdict_on(const struct tt_difference *difference)
+static enum tt_metric_verdict verdict_on(const struct tt_difference *difference)
 {
 	if (!difference->pairs)
 		return TT_VERDICT_NOT_MEASURED;
@@ -25,14 +25,14 @@ static enum tt_verdict verdict_on(const struct tt_difference *difference)
 }
 
 struct tt_error *tt_judge_rounds(const struct tt_comparison_info *info, const double *samples,
-				 struct tt_finding *findings)
+				 struct tt_judgement *findings)
 {
 	size_t columns = info->command_count * info->metric_count;
 	for (size_t metric = 0; metric < info->metric_count; metric++)
 		for (size_t column = metric; column < columns; column += info->metric_count) {
 			struct tt_series baseline = {samples + metric, info->rounds, columns};
 			struct tt_series series = {samples + column, info->rounds, columns};
-			struct tt_finding *finding = &findings[column];
+			struct tt_judgement *finding = &findings[column];
 			TT_TRY(tt_summarise(series, &finding->summary));
 			if (column == metric)
 				continue;

@@ -15,4 +15,4 @@ double tt_metric_risk(const struct tt_comparison_info *info, size_t metric);
 
 /* `samples` is indexed by round, command and metric; `findings` by command and metric. */
 struct tt_error *tt_judge_rounds(const struct tt_comparison_info *info, const double *samples,
-				 struct tt_finding *findings);
+				 struct tt_judgement *findings);

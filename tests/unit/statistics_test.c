@@ -106,7 +106,7 @@ static double uniform(uint64_t *seed)
 /* A bad machine: it drifts, has slow spells and stalls, and whatever runs first is 4% slower. All
  * but the first command take `factor` times as long. */
 static void simulate(uint64_t *seed, const struct tt_comparison_info *info, double factor,
-		     struct tt_finding *findings)
+		     struct tt_judgement *findings)
 {
 	static double samples[MOST_ROUNDS * MOST_COMMANDS * METRICS];
 	double spell = 0;
@@ -147,7 +147,7 @@ TEST(equal_commands_rarely_differ_in_anything)
 	for (size_t s = 0; s < TT_COUNT(settings); s++) {
 		int claims = 0;
 		for (int trial = 0; trial < 600; trial++) {
-			struct tt_finding findings[MOST_COMMANDS * METRICS] = {0};
+			struct tt_judgement findings[MOST_COMMANDS * METRICS] = {0};
 			simulate(&seed, &settings[s], 1, findings);
 			bool claimed = false;
 			for (size_t i = 0; i < TT_COUNT(findings); i++)
@@ -171,9 +171,9 @@ TEST(small_differences_are_found_and_covered)
 		int found = 0;
 		int covered = 0;
 		for (int trial = 0; trial < 200; trial++) {
-			struct tt_finding findings[2 * METRICS];
+			struct tt_judgement findings[2 * METRICS];
 			simulate(&seed, &info, 1 + change, findings);
-			const struct tt_finding *wall = &findings[METRICS + TT_METRIC_WALL_TIME];
+			const struct tt_judgement *wall = &findings[METRICS + TT_METRIC_WALL_TIME];
 			found += wall->verdict ==
 				 (change > 0 ? TT_VERDICT_HIGHER : TT_VERDICT_LOWER);
 			covered += wall->difference.relative.low <= change &&
