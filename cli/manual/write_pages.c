@@ -61,7 +61,8 @@ static void begin_page(const char *folder, const char *date, const char *name, c
 	fputs(".TH ", stdout);
 	for (const char *letter = name; *letter; letter++)
 		putchar(toupper((unsigned char)*letter));
-	printf(" 1 %s \"ticktally %s\" \"ticktally manual\"\n.nh\n.ad l\n", date, tt_version());
+	printf(" 1 %s \"ticktally %s\" \"ticktally manual\"\n.nr HY 0\n.nh\n.ad l\n", date,
+	       tt_version());
 	printf(".SH NAME\n%s \\- %c", name, tolower((unsigned char)*summary));
 	print_piece("", summary + 1, "\n");
 }

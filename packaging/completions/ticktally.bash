@@ -15,7 +15,7 @@ _ticktally_split() {
 		fi
 		start=${start:-$i}
 		if [[ $character == \\ && $quote != \' ]]; then
-			word+=${line:++i:1}
+			word+=${line: ++i:1}
 		elif [[ $character == "$quote" ]]; then
 			quote=''
 		elif [[ ! $quote && $character == [\'\"] ]]; then

@@ -126,7 +126,7 @@ function take_heading(    end) {
 
 function write_page(    path, i, order) {
 	path = folder "/" page ".3"
-	printf ".TH %s 3 %s \"ticktally %s\" \"ticktally manual\"\n.nh\n.ad l\n",
+	printf ".TH %s 3 %s \"ticktally %s\" \"ticktally manual\"\n.nr HY 0\n.nh\n.ad l\n",
 		toupper(page), date, version > path
 	gsub(/`/, "", summary)
 	print ".SH NAME\n" page names " \\- " escape(summary) > path

@@ -1,10 +1,12 @@
 """Tab in real shells, on a terminal. A key then has the shell print the words of its line."""
 
+import fcntl
 import os
 import pty
 import re
 import select
 import shutil
+import termios
 
 from support import ROOT, Case, require, ticktally_path
 from support.case import PATIENCE
@@ -62,6 +64,7 @@ class Completion(Case):
         terminal, other_end = pty.openpty()
         self.addCleanup(os.close, terminal)
         self.start(*shell, stdin=other_end, stdout=other_end, stderr=other_end,
+                   preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
                    env={"TERM": "vt100", "PATH": f"{self.dir}/bin:/usr/bin:/bin"})
         os.close(other_end)
         os.write(terminal, f"{setup}; show ready\n".encode())
