@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # The order of docs/architecture.md.
-LAYERS = ["base", "arch", "kernel", "event", "count", "self", "source", "object", "profile",
+LAYERS = ["base", "arch", "kernel", "event", "count", "self", "object", "source", "profile",
           "process", "unwind", "symbol", "recorder", "analysis", "export", "doctor"]
 # These hold libticktally's state, so the profile library must go through its public calls.
 PRIVATE_TO_LIBTICKTALLY = ["count", "self"]

@@ -89,7 +89,8 @@ static struct tt_error *find_binary(struct reader *reader)
 {
 	const struct tt_profile *profile = reader->annotator->profile;
 	const struct tt_module *module = &profile->modules.items[reader->module];
-	struct tt_sought sought = {tt_profile_text(profile, module->path), module->build_id};
+	struct tt_sought sought = {tt_profile_text(profile, module->path), module->build_id,
+				   .author = module->owner};
 	char path[PATH_MAX];
 	note_build_time(reader->annotator, module->modified);
 	if (!module->build_id.length ||

@@ -28,9 +28,8 @@ struct tt_module {
 	struct tt_build_id build_id;
 	/* What identifies a file that has no build ID. */
 	uint64_t file_size, modified;
-	/* For JIT code: its perf map, and the user who must own that. */
-	tt_string map_path;
-	uint32_t owner;
+	tt_string map_path; /* For JIT code: its perf map. */
+	uint32_t owner;	    /* The tt_author of its paths, who must own a perf map or jitdump. */
 	/* Its jitdump file, and a reading of the processor's clock with the CLOCK_MONOTONIC time of
 	 * that reading. The build ID is then the boot's. */
 	tt_string dump_path;

@@ -122,7 +122,8 @@ static struct tt_error *catch_up(struct import *import)
 					      .kernel_release = facts->kernel_release ?: "",
 					      .symfs = import->opts->symfs ?: "",
 					      .kcore_dir = import->kcore_dir ?: "",
-					      .written_at = written_at(import->input->fd)};
+					      .written_at = written_at(import->input->fd),
+					      .author = import->input->author};
 		tt_pipeline_start_elsewhere(&import->pipeline, import->profile, &import->elsewhere);
 		import->sink = tt_pipeline_sink(&import->pipeline);
 		import->relay.sink = (struct tt_sink){build, import};

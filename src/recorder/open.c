@@ -6,6 +6,7 @@
 #include <ticktally/ranks.h>
 
 #include "base/pages.h"
+#include "object/input.h"
 #include "profile/file.h"
 #include "recorder/import.h"
 #include "symbol/jit.h"
@@ -23,9 +24,8 @@ static bool has_rank_files(void)
 	return any;
 }
 
-static struct tt_error *cannot_open(const char *path, int number)
+static struct tt_error *with_remedy(struct tt_error *error, const char *path, int number)
 {
-	struct tt_error *error = tt_error_system(number, "cannot open %s", path);
 	bool lacks_default = number == ENOENT && strcmp(path, TT_DEFAULT_PROFILE) == 0;
 	if (lacks_default && has_rank_files())
 		return tt_error_remedied(
@@ -93,21 +93,41 @@ static struct tt_error *read_profile(struct tt_perf_input input, const struct tt
 	if (tt_is_perf_data(input.start))
 		return tt_import_perf_data(&input, opts, profile);
 	TT_TRY(read_tally(input.fd, input.name, &bytes));
-	return tt_profile_read(input.name, tt_cursor_over(bytes.items, bytes.count), opts, profile);
+	TT_TRY(tt_profile_read(input.name, tt_cursor_over(bytes.items, bytes.count), opts,
+			       profile));
+	/* Whoever wrote the file chose its paths, whatever it says. */
+	if (tt_author_is_distrusted(input.author))
+		tt_vector_each(module, &(*profile)->modules)
+			module->owner = tt_authors_join(module->owner, input.author);
+	return NULL;
 }
 
 /* One of perf's recordings may be a directory, with its header in the file `data`. */
-static struct tt_error *read_file_or_directory(int fd, const char *name,
+static struct tt_error *read_file_or_directory(const struct tt_input *file, const char *name,
 					       const struct tt_profile_opts *opts,
 					       struct tt_profile **profile)
 {
-	TT_AUTO_CLOSE int inner = openat(fd, "data", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (inner >= 0)
-		return read_profile((struct tt_perf_input){name, inner, .directory = fd}, opts,
-				    profile);
-	if (errno == EACCES)
-		return cannot_open(name, errno);
-	return read_profile((struct tt_perf_input){name, fd, .directory = -1}, opts, profile);
+	struct tt_perf_input input = {name, file->fd, .directory = -1, file->author};
+	TT_AUTO_INPUT(inner);
+	if (S_ISDIR(file->status.st_mode)) {
+		struct tt_error *error =
+			tt_input_open((struct tt_path){"data", file->author, file->fd}, &inner);
+		if (error && errno != ENOENT)
+			return with_remedy(error, name, errno);
+		tt_error_free(error);
+	}
+	if (inner.fd >= 0)
+		input = (struct tt_perf_input){name, inner.fd, .directory = file->fd, inner.author};
+	return read_profile(input, opts, profile);
+}
+
+static struct tt_error *open_standard_input(struct tt_input *file)
+{
+	if ((file->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) < 0 ||
+	    fstat(file->fd, &file->status) < 0)
+		return tt_error_system(errno, "cannot read standard input");
+	file->author = file->status.st_uid;
+	return NULL;
 }
 
 struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts *opts,
@@ -118,13 +138,15 @@ struct tt_error *tt_profile_open(const char *path, const struct tt_profile_opts 
 	options.size = sizeof(options);
 	/* Opening /dev/stdin fails when it is a socket, or another user's pipe. */
 	bool is_input = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0;
-	TT_AUTO_CLOSE int fd = is_input ? -1 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-	if (!is_input && fd < 0)
-		return cannot_open(path, errno);
+	TT_AUTO_INPUT(file);
+	struct tt_error *error =
+		is_input ? open_standard_input(&file) : tt_input_open_typed(path, &file);
+	if (error)
+		return with_remedy(error, path, errno);
 
 	TT_CLEANUP(tt_profile_closep) struct tt_profile *profile = NULL;
-	TT_TRY(read_file_or_directory(is_input ? STDIN_FILENO : fd,
-				      is_input ? "standard input" : path, &options, &profile));
+	TT_TRY(read_file_or_directory(&file, is_input ? "standard input" : path, &options,
+				      &profile));
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a remedied error is never NULL. */
 	if (!profile->named)
 		TT_TRY(name_the_rest(profile, &options));

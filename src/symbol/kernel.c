@@ -30,6 +30,17 @@ static uint64_t next_hit(void *context, uint64_t address)
 	return hit == names->hits.items + names->hits.count ? UINT64_MAX : hit->address;
 }
 
+/* Past the end of a module lay other code, which has been unloaded since. */
+static void end_module(void *context, const char *name, uint64_t end)
+{
+	struct tt_module_names *names = context;
+	tt_hits_each_in(hit, names->hits, end, end + LONGEST_FUNCTION) {
+		const char *tab = hit->symbol.name ? strchr(hit->symbol.name, '\t') : NULL;
+		if (tab && hit->symbol.start < end && strcmp(tab + 1, name) == 0)
+			hit->symbol = (struct tt_symbol){0};
+	}
+}
+
 static struct tt_error *sweep(struct tt_module_names *names, const char *path)
 {
 	struct tt_hits hits = names->hits;
@@ -37,9 +48,14 @@ static struct tt_error *sweep(struct tt_module_names *names, const char *path)
 				     hits.items[hits.count - 1].address, next_hit, take_symbol,
 				     names));
 	tt_hits_spread_nearest(hits);
+	bool in_module = false;
 	tt_vector_each(hit, &hits)
-		if (hit->nearest.name && hit->address - hit->nearest.start < LONGEST_FUNCTION)
+		if (hit->nearest.name && hit->address - hit->nearest.start < LONGEST_FUNCTION) {
 			hit->symbol = hit->nearest;
+			in_module |= strchr(hit->symbol.name, '\t') != NULL;
+		}
+	if (in_module)
+		tt_kernel_modules_read(path, end_module, names);
 	return NULL;
 }
 

@@ -19,7 +19,9 @@ struct tt_error *tt_module_open_binary(const struct tt_module *module, const cha
 				       struct tt_elf **out)
 {
 	TT_CLEANUP(tt_elf_closep) struct tt_elf *elf = NULL;
-	TT_TRY(module->kind == TT_MODULE_VDSO ? tt_elf_open_vdso(&elf) : tt_elf_open(path, &elf));
+	TT_TRY(module->kind == TT_MODULE_VDSO
+		       ? tt_elf_open_vdso(&elf)
+		       : tt_elf_open_path(tt_path_by(module->owner, path), &elf));
 	if (!is_same_build(elf, module))
 		return tt_error_remedied(
 			tt_errorf(TT_ERR_MALFORMED, "%s is not the build that was recorded", path),

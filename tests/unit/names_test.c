@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <libdeflate.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -143,6 +144,39 @@ TEST(kernel_symbols_are_found_in_any_order)
 		assert_kernel_places(i, i + 1);
 }
 
+static void put_listing(int folder, const char *name, const char *text)
+{
+	TT_AUTO_CLOSE int fd = openat(folder, name, O_WRONLY | O_CREAT, 0600);
+	assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+}
+
+TEST(an_unloaded_module_does_not_take_the_name_before_it)
+{
+	char folder[] = "/tmp/ticktally-kernel-XXXXXX", path[64];
+	assert_non_null(mkdtemp(folder));
+	TT_AUTO_CLOSE int fd = open(folder, O_PATH);
+	put_listing(fd, "kallsyms", kallsyms);
+	put_listing(fd, "modules", "xfs 4096 1 - Live 0x301000\next4 4200 1 - Live 0x300000 (E)\n");
+	snprintf(path, sizeof(path), "%s/kallsyms", folder);
+	TT_CLEANUP(tt_profile_closep) struct tt_profile *profile = tt_profile_new();
+	struct tt_module kernel = {TT_MODULE_KERNEL, tt_profile_string(profile, "[kernel]"),
+				   tt_boot_id()};
+	assert_true(tt_vector_push(&profile->modules, kernel));
+	tt_profile_frame(profile, 1, 0x301fff);
+	tt_profile_frame(profile, 1, 0x302000);
+	assert_ok(tt_name_frames(profile, &(struct tt_naming){.kallsyms = path}));
+	assert_int_equal(unlinkat(fd, "kallsyms", 0) | unlinkat(fd, "modules", 0) | rmdir(folder),
+			 0);
+	static const char *const expected[] = {"helper", "[kernel]+0x302000"};
+	for (size_t i = 0; i < TT_COUNT(expected); i++) {
+		uint32_t location = profile->frames.items[i].first_location;
+		uint32_t function = profile->locations.items[location].function;
+		assert_string_equal(
+			tt_profile_text(profile, profile->functions.items[function].name),
+			expected[i]);
+	}
+}
+
 TEST(hidden_kernel_addresses_give_a_warning_and_no_names)
 {
 	TT_CLEANUP(tt_profile_closep)
@@ -212,6 +246,7 @@ int main(void)
 		cmocka_unit_test(a_name_that_doubles_with_each_argument_is_cut_short),
 		cmocka_unit_test(the_start_of_a_zlib_section_unpacks_alone),
 		cmocka_unit_test(kernel_symbols_are_found_in_any_order),
+		cmocka_unit_test(an_unloaded_module_does_not_take_the_name_before_it),
 		cmocka_unit_test(hidden_kernel_addresses_give_a_warning_and_no_names),
 		cmocka_unit_test(held_images_name_modules_whose_files_are_gone),
 	};

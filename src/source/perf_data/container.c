@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "object/input.h"
 #include "source/perf_data/streams.h"
 
 #define MAGIC UINT64_C(0x32454c4946524550)	 /* "PERFILE2", from a little-endian writer. */
@@ -120,14 +121,16 @@ static struct tt_error *open_parts(struct tt_perf_streams *streams, int director
 	for (unsigned number = 0;; number++) {
 		char name[32];
 		(void)snprintf(name, sizeof(name), "data.%u", number);
-		TT_AUTO_CLOSE int fd =
-			openat(directory, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-		if (fd < 0)
-			return errno == ENOENT ? NULL
-					       : tt_error_system(errno, "cannot open %s/%s",
-								 streams->name, name);
+		TT_AUTO_INPUT(part);
+		struct tt_error *error =
+			tt_input_open((struct tt_path){name, TT_CALLER, directory}, &part);
+		if (error && errno != ENOENT)
+			return error;
+		tt_error_free(error);
+		if (part.fd < 0)
+			return NULL;
 		struct tt_cursor records;
-		TT_TRY(tt_blocks_map(&streams->blocks, fd, streams->name, &records));
+		TT_TRY(tt_blocks_map(&streams->blocks, part.fd, streams->name, &records));
 		records.swap = swap;
 		TT_TRY_ALLOC(tt_perf_streams_add(streams, records, -1));
 		streams->data->omissions.lacks_directory = false;

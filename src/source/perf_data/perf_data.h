@@ -13,6 +13,7 @@ struct tt_perf_input {
 	int fd;
 	struct tt_cursor start; /* What has been read from it already: 16 bytes to 64 KiB. */
 	int directory;		/* Where `fd` is the file `data`; else -1. */
+	uint32_t author;	/* The tt_author of the paths in it. */
 };
 
 /* What did not become records. */

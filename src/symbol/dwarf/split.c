@@ -79,16 +79,18 @@ static struct tt_unit *in_object(struct tt_unit *skeleton, struct tt_elf *elf)
 static struct tt_unit *in_objects(struct tt_unit *skeleton, const char *name, const char *binary)
 {
 	const char *directory = tt_die_string(skeleton, &skeleton->root, TT_AT_COMP_DIR);
+	tt_author author = skeleton->dwarf->elf->author;
 	int length = tt_directory_length(binary);
 	struct tt_unit *unit =
 		in_object(skeleton, name[0] == '/' || !directory
-					    ? tt_debug_file_try("%s", name)
-					    : tt_debug_file_try("%s/%s", directory, name));
+					    ? tt_debug_file_at(author, "%s", name)
+					    : tt_debug_file_at(author, "%s/%s", directory, name));
 	if (!unit)
-		unit = in_object(skeleton, tt_debug_file_try("%.*s%s", length, binary, name));
+		unit = in_object(skeleton,
+				 tt_debug_file_at(author, "%.*s%s", length, binary, name));
 	if (!unit && tt_directory_length(name))
-		unit = in_object(skeleton, tt_debug_file_try("%.*s%s", length, binary,
-							     name + tt_directory_length(name)));
+		unit = in_object(skeleton, tt_debug_file_at(author, "%.*s%s", length, binary,
+							    name + tt_directory_length(name)));
 	return unit;
 }
 
@@ -96,8 +98,8 @@ struct tt_unit *tt_split_unit(struct tt_unit *skeleton, const char *binary_path)
 {
 	struct tt_dwarf *dwarf = skeleton->dwarf;
 	if (!dwarf->sought_package)
-		dwarf->package =
-			tt_dwarf_attach(dwarf, tt_debug_file_try("%s.dwp", binary_path), ".dwo");
+		dwarf->package = tt_dwarf_attach(
+			dwarf, tt_debug_file_at(dwarf->elf->author, "%s.dwp", binary_path), ".dwo");
 	dwarf->sought_package = true;
 	const char *name = tt_die_string(skeleton, &skeleton->root, TT_AT_DWO_NAME);
 	struct tt_unit *unit = dwarf->package ? in_package(dwarf->package, skeleton->dwo_id) : NULL;
