@@ -1,19 +1,12 @@
 #include "analysis/annotation.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "base/strings.h"
 
 struct tt_error *tt_annotate_note(struct tt_annotator *annotator, const char *format, ...)
 {
 	struct tt_annotation *result = annotator->result;
-	char *note;
-	va_list arguments;
-	va_start(arguments, format);
-	int length = vasprintf(&note, format, arguments);
-	va_end(arguments);
-	TT_TRY_ALLOC(length >= 0);
-	const char *kept = tt_arena_text(&result->text, note, (size_t)length);
-	free(note);
+	TT_AUTO_FREE char *note = TT_FORMAT_ARGUMENTS(format);
+	const char *kept = note ? tt_arena_text(&result->text, note, strlen(note)) : NULL;
 	TT_TRY_ALLOC(kept);
 	/* Each process has its own module of JIT code. */
 	if (!result->notes.count || strcmp(result->notes.items[result->notes.count - 1], kept) != 0)

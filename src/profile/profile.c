@@ -1,7 +1,6 @@
 #include "profile/profile.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "base/strings.h"
 
 struct tt_profile *tt_profile_new(void)
 {
@@ -119,14 +118,7 @@ bool tt_profile_index_names(struct tt_profile *profile)
 
 bool tt_profile_warn(struct tt_profile *profile, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	char *text;
-	int length = vasprintf(&text, format, args);
-	va_end(args);
-	if (length < 0)
-		return false;
-	tt_string warning = tt_profile_string(profile, text);
-	free(text);
+	TT_AUTO_FREE char *text = TT_FORMAT_ARGUMENTS(format);
+	tt_string warning = text ? tt_profile_string(profile, text) : TT_NONE;
 	return warning != TT_NONE && tt_vector_push(&profile->warnings, warning);
 }

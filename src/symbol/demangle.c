@@ -3,6 +3,7 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
+#include "base/strings.h"
 #include "symbol/hits.h"
 
 /* The C++ demangler takes stack in proportion to its input. */
@@ -110,7 +111,7 @@ static bool demangle(struct output *output, const char *symbol, size_t length)
 char *tt_readable_name(struct tt_arena *arena, const char *symbol)
 {
 	/* glibc's prefix for calls within the library. */
-	if (strncmp(symbol, "__GI_", strlen("__GI_")) == 0 && symbol[strlen("__GI_")])
+	if (tt_starts_with(symbol, "__GI_") && symbol[strlen("__GI_")])
 		symbol += strlen("__GI_");
 	size_t length = base_length(symbol);
 	bool stub = strcmp(symbol + length, TT_PLT_SUFFIX) == 0;

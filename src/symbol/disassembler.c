@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "base/strings.h"
 #include "unwind/machine/x86_decode.h"
 
 /* What is used of Capstone is declared here, so that building needs none of its files. */
@@ -84,11 +85,6 @@ void tt_disassembler_close(struct tt_disassembler *disassembler)
 		capstone.close(&disassembler->handle);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
 static uint64_t whole_number(const char *text)
 {
 	char *end;
@@ -100,7 +96,7 @@ static uint64_t x86_target(const struct decoded_words *words, uint64_t next)
 {
 	const char *prefix_end = strrchr(words->mnemonic, ' ');
 	const char *verb = prefix_end ? prefix_end + 1 : words->mnemonic;
-	if (*verb != 'j' && !starts_with(verb, "call") && !starts_with(verb, "loop"))
+	if (*verb != 'j' && !tt_starts_with(verb, "call") && !tt_starts_with(verb, "loop"))
 		return 0;
 	const char *relative = strstr(words->operands, "[rip ");
 	if (!relative)
@@ -113,7 +109,7 @@ static uint64_t x86_target(const struct decoded_words *words, uint64_t next)
 static uint64_t arm64_target(const struct decoded_words *words)
 {
 	static const char *const branches[] = {"b", "bl", "cbz", "cbnz", "tbz", "tbnz"};
-	bool branches_off = starts_with(words->mnemonic, "b.");
+	bool branches_off = tt_starts_with(words->mnemonic, "b.");
 	for (size_t i = 0; i < TT_COUNT(branches); i++)
 		branches_off |= strcmp(words->mnemonic, branches[i]) == 0;
 	const char *last = strrchr(words->operands, '#');

@@ -1,10 +1,9 @@
 #include "symbol/hits.h"
 
 #include <elf.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "base/sort.h"
+#include "base/strings.h"
 
 void tt_hits_sort(struct tt_hits hits)
 {
@@ -72,16 +71,8 @@ char *tt_names_copy(struct tt_module_names *names, const char *text)
 
 char *tt_names_format(struct tt_module_names *names, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	char *text;
-	int length = vasprintf(&text, format, args);
-	va_end(args);
-	if (!tt_names_check(names, length >= 0))
-		return NULL;
-	char *copy = tt_names_copy(names, text);
-	free(text);
-	return copy;
+	TT_AUTO_FREE char *text = TT_FORMAT_ARGUMENTS(format);
+	return tt_names_check(names, text) ? tt_names_copy(names, text) : NULL;
 }
 
 void tt_names_trouble(struct tt_module_names *names, const char *loss, struct tt_error *error)

@@ -4,6 +4,8 @@
 
 #include <elf.h>
 
+#include "base/strings.h"
+
 struct stub {
 	struct tt_hit *hit;
 	uint64_t start;
@@ -193,7 +195,7 @@ void tt_name_plt_stubs(struct tt_module_names *names, struct tt_elf *binary,
 		tt_hits_each_in(hit, names->hits, section->address,
 				section->address + section->size) {
 			hit->unit = TT_NO_UNIT;
-			if (strncmp(section_names[i], ".got", strlen(".got")) == 0)
+			if (tt_starts_with(section_names[i], ".got"))
 				add_stub(&stubs, (struct stub){hit, hit->address, .is_slot = true},
 					 hit->address);
 			else

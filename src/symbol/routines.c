@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <inttypes.h>
 
+#include "base/strings.h"
 #include "symbol/demangle.h"
 
 static struct tt_call *outermost(struct tt_call *call)
@@ -37,7 +38,7 @@ static void spell(struct tt_module_names *names, struct tt_routine *routine, boo
 	const char *symbol = routine->system_name;
 	routine->spelled = true;
 	/* perf shows glibc's internal aliases as they are. */
-	verbatim |= names->elsewhere && symbol && strstr(symbol, "__GI_") == symbol &&
+	verbatim |= names->elsewhere && symbol && tt_starts_with(symbol, "__GI_") &&
 		    !tt_is_clone(symbol);
 	if (symbol && !verbatim)
 		routine->name = tt_readable_name(&names->arena, symbol);

@@ -1,5 +1,6 @@
 #include "source/perf_data/facts.h"
 
+#include "base/strings.h"
 #include "source/perf_data/order.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
@@ -70,8 +71,7 @@ static bool read_event_names(struct tt_perf_facts *facts, struct tt_cursor *byte
 /* The kernel's mapping has the name of a symbol after its path. */
 static uint64_t hash_of_path(const char *path)
 {
-	bool is_kernel = strncmp(path, KERNEL_PATH, strlen(KERNEL_PATH)) == 0;
-	return tt_hash_bytes(path, strlen(is_kernel ? KERNEL_PATH : path));
+	return tt_hash_bytes(path, strlen(tt_starts_with(path, KERNEL_PATH) ? KERNEL_PATH : path));
 }
 
 static struct tt_build_id build_id_from(const uint8_t *field, uint16_t misc)

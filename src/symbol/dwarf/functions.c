@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/strings.h"
 #include "symbol/demangle.h"
 #include "symbol/dwarf/lines.h"
 
@@ -107,7 +108,7 @@ static const char *within(struct tt_module_names *names, uint32_t tag,
 		return tt_names_format(names, "%s::%s", scope->name, name);
 	if (tag == DW_TAG_namespace)
 		return tt_names_format(names, "(anonymous namespace)::%s", name);
-	const char *kind = strstr(name, "operator()") == name ? "lambda" : "unnamed type";
+	const char *kind = tt_starts_with(name, "operator()") ? "lambda" : "unnamed type";
 	if (!scope->line)
 		return tt_names_format(names, "{%s}::%s", kind, name);
 	return tt_names_format(names, "{%s at line %u}::%s", kind, (unsigned)scope->line, name);
