@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/wait.h>
+#include <ticktally/output.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -199,10 +200,11 @@ static bool read_format(const struct arguments *arguments, struct counting *coun
 
 static FILE *open_file(const char *path, bool append, bool with_date)
 {
-	FILE *stream = fopen(path, append ? "ae" : "we");
-	if (!stream) {
-		fail("cannot write %s: %s", path, strerror(errno));
-		advise("give -o a file in a folder that exists and that you may write to");
+	FILE *stream = NULL;
+	struct tt_error *error =
+		tt_output_stream(path, append ? TT_OUTPUT_APPEND : TT_OUTPUT_REPLACE, &stream);
+	if (error) {
+		fail_with(error);
 		return NULL;
 	}
 	char date[32];
