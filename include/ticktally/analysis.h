@@ -55,6 +55,7 @@ struct tt_coverage {
 	const uint64_t *stacks; /* The selected samples, by enum tt_stack_quality. */
 
 	/* The rest is about the whole recording. */
+
 	uint64_t event_samples, event_weight;
 	size_t other_events;
 	uint64_t duration;
@@ -138,7 +139,7 @@ struct tt_tree_opts {
 	char reserved[6];
 };
 
-/* Later versions may add fields at the end. */
+/* One call in a tree. Later versions may add fields at the end. */
 struct tt_tree_node {
 	const char *name;   /* "[cut]" stands for the unknown callers of a cut stack. */
 	const char *module; /* NULL for what is no function. */

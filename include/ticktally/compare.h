@@ -26,8 +26,8 @@ enum tt_compare_flags {
 };
 
 struct tt_compare_opts {
-	size_t size; /* sizeof(struct tt_compare_opts) */
-	uint64_t flags;
+	size_t size;	    /* sizeof(struct tt_compare_opts) */
+	uint64_t flags;	    /* enum tt_compare_flags */
 	const char *events; /* Counted besides the usual ones. */
 	uint64_t warmup;    /* Rounds that are not measured; 0 for one. */
 	uint64_t rounds;    /* 0 for as many as fit the duration, or else as are needed. */
@@ -64,7 +64,8 @@ struct tt_comparison_info {
 	bool through_shell;
 	bool lacks_hardware; /* Instructions and cycles were left out, as they cannot be counted. */
 
-	/* So far. */
+	/* The rest says how far it has got. */
+
 	bool warming_up, interrupted;
 	size_t warmups, rounds;
 	uint64_t elapsed;    /* Nanoseconds since the warm-up. */
@@ -86,17 +87,19 @@ struct tt_judgement {
 	uint32_t verdict; /* enum tt_metric_verdict */
 };
 
-/* Each command is a line as a shell reads it. Nothing runs yet. */
+/* Prepares to compare commands, each a line as a shell reads it. Nothing runs yet. */
 TT_API struct tt_error *tt_comparison_open(const char *const commands[], size_t count,
 					   const struct tt_compare_opts *opts,
 					   struct tt_comparison **out);
+/* What is measured, and how far it has got. The comparison owns the result. */
 TT_API const struct tt_comparison_info *tt_comparison_info(const struct tt_comparison *comparison);
-/* A command that fails is an error. An interruption is not, and leaves the finished rounds. */
+/* Runs the rounds. A command that fails is an error. An interruption is not, and leaves the
+ * finished rounds. */
 TT_API struct tt_error *tt_comparison_run(struct tt_comparison *comparison);
-/* Valid after a run without error. */
+/* One metric of one command, by their indexes in the info. Valid after a run without error. */
 TT_API const struct tt_judgement *tt_comparison_finding(const struct tt_comparison *comparison,
 							size_t command, size_t metric);
-/* Accepts NULL. */
+/* Releases it. Accepts NULL. */
 TT_API void tt_comparison_close(struct tt_comparison *comparison);
 
 #ifdef __cplusplus

@@ -44,7 +44,7 @@ struct tt_counters_opts {
 	size_t size;	/* sizeof(struct tt_counters_opts) */
 	uint32_t scope; /* enum tt_counters_scope */
 	int32_t id;
-	uint64_t flags;
+	uint64_t flags; /* enum tt_counters_flags */
 	/* For TT_SCOPE_CPU: all the CPUs whose sets will be added up, such as "0-3,8", or NULL.
 	 * Each node or cache that holds one of them is then counted by exactly one of the sets. */
 	const char *summed_cpus;
@@ -113,8 +113,8 @@ enum tt_run_flags {
 };
 
 struct tt_run_opts {
-	size_t size; /* sizeof(struct tt_run_opts) */
-	uint64_t flags;
+	size_t size;	     /* sizeof(struct tt_run_opts) */
+	uint64_t flags;	     /* enum tt_run_flags */
 	const char *setting; /* A NAME=VALUE for its environment, or NULL. */
 };
 

@@ -37,7 +37,7 @@ struct tt_catalogue_opts {
 	/* A kind's name, a pattern with wildcards for the whole name, or else text to find in names
 	 * and descriptions. Letter case does not matter. NULL matches everything. */
 	const char *search;
-	uint64_t flags;
+	uint64_t flags; /* enum tt_catalogue_flags */
 };
 
 struct tt_catalogue_entry {

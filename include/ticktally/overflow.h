@@ -36,7 +36,7 @@ struct tt_overflow_opts {
 	size_t size;	   /* sizeof(struct tt_overflow_opts) */
 	uint32_t delivery; /* enum tt_overflow_delivery */
 	int32_t signal;	   /* For TT_DELIVERY_SIGNAL; 0 is SIGURG. */
-	uint64_t flags;
+	uint64_t flags;	   /* enum tt_overflow_flags */
 };
 
 struct tt_overflow_info {

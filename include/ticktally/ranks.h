@@ -8,8 +8,9 @@
 extern "C" {
 #endif
 
-/* Where each rank's recording goes unless another place is named, and a glob for them all. */
+/* Where each rank's recording goes unless another place is named. */
 #define TT_DEFAULT_RANK_PROFILE "profile.%r.tally"
+/* A glob for them all. */
 #define TT_DEFAULT_RANK_PROFILES "profile.*.tally"
 
 /* The rank that Open MPI, MVAPICH, PMI, PMIx or srun gave the calling process; -1 for none. */
@@ -38,12 +39,16 @@ struct tt_spread_opts {
 /* Rows go by how far the maximum lies above the mean, which is what balance would save. */
 struct tt_spread_table;
 
-/* Fails with TT_ERR_ARGUMENT if the recording has no such places. */
+/* Compares each function's weight across ranks or hosts. Fails with TT_ERR_ARGUMENT if the
+ * recording has no such places. */
 TT_API struct tt_error *tt_spread_open(const struct tt_selection *selection,
 				       const struct tt_spread_opts *opts,
 				       struct tt_spread_table **out);
+/* Releases it. Accepts NULL. */
 TT_API void tt_spread_close(struct tt_spread_table *spread);
+/* The number of rows. */
 TT_API size_t tt_spread_count(const struct tt_spread_table *spread);
+/* Counts from 0, and gives NULL after the last. */
 TT_API const struct tt_spread_row *tt_spread_row(const struct tt_spread_table *spread,
 						 size_t index);
 /* How many places were compared: all that the filters on rank and host allow. */

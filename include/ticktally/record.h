@@ -34,13 +34,13 @@ typedef void tt_watch_fn(void *context, struct tt_profile *recent);
 /* Zero selects each default. */
 struct tt_record_opts {
 	size_t size;	     /* sizeof(struct tt_record_opts) */
-	const char *output;  /* "profile.tally" */
-	const char *events;  /* "cpu-clock"; or a list, in the spelling of `ticktally list`. */
-	double frequency;    /* Samples for each second of CPU time: 999. */
+	const char *output;  /* By default "profile.tally". */
+	const char *events;  /* A list, as `ticktally list` spells them; by default cpu-clock. */
+	double frequency;    /* Samples for each second of CPU time; by default 999. */
 	uint64_t period;     /* Events for each sample, instead of a frequency. */
-	uint64_t duration;   /* Nanoseconds after which to stop sampling: when the command ends. */
-	uint32_t stack_copy; /* Bytes of stack that the kernel copies: chosen from the rate. */
-	uint32_t flags;
+	uint64_t duration;   /* Nanoseconds to sample for; by default, to the command's end. */
+	uint32_t stack_copy; /* Bytes of stack to copy; by default, chosen from the rate. */
+	uint32_t flags;	     /* enum tt_record_flags */
 	tt_progress_fn *progress;
 	void *progress_context;
 	/* Running processes to sample, with all their threads, such as "1234, 1240". A launched
@@ -49,11 +49,11 @@ struct tt_record_opts {
 	/* Nanoseconds after which to finish a file and start the next. Each has the time of its
 	 * start before the suffix of `output`. */
 	uint64_t rotate;
-	uint64_t keep; /* How many finished files to keep of those: all. */
+	uint64_t keep; /* How many finished files to keep of those; by default all. */
 	/* Instead of a file: called about once a `watch_interval`, and at the end. */
 	tt_watch_fn *watch;
 	void *watch_context;
-	uint64_t watch_interval; /* Nanoseconds: 2 s. It grows up to 4 s where naming is slow. */
+	uint64_t watch_interval; /* Nanoseconds; by default 2 s. Slow naming makes it up to 4 s. */
 };
 
 /* Starts a command, found on PATH, with all its threads and children under observation. `argv`

@@ -34,7 +34,7 @@ struct tt_stat_opts {
 	const char *ids;    /* Such as "12,34". CPUs may have ranges, and NULL means all. */
 	uint32_t target;    /* enum tt_stat_target */
 	uint32_t detail;    /* From 1 to 3, adds ever more cache and TLB events. */
-	uint64_t flags;
+	uint64_t flags;	    /* enum tt_stat_flags */
 };
 
 /* A figure that follows from several counts, such as instructions per cycle. */
