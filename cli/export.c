@@ -1,9 +1,9 @@
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <ticktally/export.h>
+#include <ticktally/output.h>
 #include <unistd.h>
 
 #include "choice.h"
@@ -134,11 +134,12 @@ static int replace_recording(const struct request *request, const struct tt_sele
 		     request->output, request->input);
 		return advise("write to another file");
 	}
-	if (rename(request->output, old) != 0)
-		return fail_to_write(old, errno);
+	struct tt_error *error = tt_output_rename(request->output, old);
+	if (error)
+		return fail_with(error);
 	int code = write_file(request, selection);
 	if (code)
-		(void)rename(old, request->output);
+		tt_error_free(tt_output_rename(old, request->output));
 	return code;
 }
 
