@@ -1,5 +1,7 @@
 #include "event/modifiers.h"
 
+#include "event/build.h"
+
 enum {
 	MOST_PRECISE = 3
 };
@@ -18,7 +20,7 @@ struct tt_error *tt_modifiers_add(struct tt_modifiers *modifiers, const char *te
 	static const char typed[] = "ukhHGpDeIWSUKgPdEiws";
 	static const char usual[] = "ukhHGpDeIWSukGpDeIWS";
 	for (const char *at = text; *at; at++) {
-		if (*at == ':' || *at == ' ')
+		if (strchr(":" TT_SPACES, *at))
 			continue;
 		const char *known = strchr(typed, *at);
 		if (!known)

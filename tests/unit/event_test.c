@@ -6,72 +6,15 @@
 
 #include "event/known.h"
 #include "event/libpfm.h"
+#include "made_up_sys.h"
 #include "unit.h"
-
-#define PMU "/sys/bus/event_source/devices/"
-#define TRACE "/sys/kernel/debug/tracing/events/"
-
-static const char *const files[][2] = {
-	{"amd" PMU "cpu/type", "4"},
-	{"amd" PMU "cpu/format/event", "config:0-7,32-35"},
-	{"amd" PMU "cpu/format/umask", "config:8-15"},
-	{"amd" PMU "cpu/format/edge", "config:18"},
-	{"amd" PMU "cpu/format/ldlat", "config1:0-15"},
-	{"amd" PMU "cpu/events/Retired", "event=0xc0,umask=1"},
-	{"amd" PMU "cpu/events/open", "event=1,umask=?"},
-	{"amd" PMU "amd_df/type", "11"},
-	{"amd" PMU "amd_df/cpumask", "0"},
-	{"amd" PMU "amd_df/format/event", "config:0-7,32-35,59-60"},
-	{"amd" PMU "amd_l3/type", "12"},
-	{"amd" PMU "amd_l3/cpumask", "0,8"},
-	{"amd" PMU "software/type", "1"},
-	{"amd" TRACE "enable", "0"},
-	{"amd" TRACE "sched/enable", "0"},
-	{"amd" TRACE "sched/sched_switch/id", "316"},
-	{"amd" TRACE "sched/sched_wakeup/id", "318"},
-	{"intel" PMU "cpu_atom/type", "10"},
-	{"intel" PMU "cpu_atom/cpus", "4-7"},
-	{"intel" PMU "cpu_core/type", "4"},
-	{"intel" PMU "cpu_core/cpus", "0-3"},
-	{"intel" PMU "cpu_core/events/slots", "config=0x400"},
-	{"intel" PMU "uncore_imc_0/type", "20"},
-	{"intel" PMU "uncore_imc_0/cpumask", "0"},
-	{"intel" PMU "uncore_imc_0/events/reads", "config=4"},
-	{"intel" PMU "uncore_imc_0/events/reads.scale", "6.103515625e-5"},
-	{"intel" PMU "uncore_imc_0/events/reads.unit", "MiB"},
-	{"intel" PMU "uncore_imc_1/type", "21"},
-	{"intel" PMU "uncore_imc_1/cpumask", "0"},
-	{"intel" PMU "uncore_imc_1/events/reads", "config=4"},
-	{"intel" PMU "uncore_imc_1/events/reads.scale", "6.103515625e-5"},
-	{"intel" PMU "uncore_imc_1/events/ticks", "config=0"},
-	{"intel" PMU "uncore_imc_free_0/type", "22"},
-	{"intel" PMU "uncore_imc_free_0/events/ticks", "config=0"},
-	{"arm" PMU "armv8_cortex_a53/type", "8"},
-	{"arm" PMU "armv8_cortex_a53/cpus", "0-3"},
-	{"arm" PMU "armv8_cortex_a72/type", "9"},
-	{"arm" PMU "armv8_cortex_a72/cpus", "4-5"},
-};
 
 static char top[] = "/tmp/ticktally-events-XXXXXX";
 static tt_events events;
 
 static int make_trees(__attribute__((unused)) void **state)
 {
-	assert_non_null(mkdtemp(top));
-	for (size_t i = 0; i < TT_COUNT(files); i++) {
-		char path[256];
-		(void)snprintf(path, sizeof(path), "%s/%s", top, files[i][0]);
-		for (char *slash = path + strlen(top); (slash = strchr(slash + 1, '/'));
-		     *slash = '/') {
-			*slash = '\0';
-			mkdir(path, 0700);
-		}
-		FILE *file = fopen(path, "w");
-		assert_non_null(file);
-		(void)fprintf(file, "%s\n", files[i][1]);
-		assert_int_equal(fclose(file), 0);
-	}
-	return setenv("LIBPFM_FORCE_PMU", "skl", 1);
+	return mkdtemp(top) && make_up_sys(top) ? 0 : -1;
 }
 
 static int remove_file(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -187,6 +130,7 @@ TEST(hybrid_processors_get_a_part_for_each_core_type)
 TEST(tracepoints_and_breakpoints)
 {
 	expect("amd", "SCHED:*:k", "sched:sched_switch:k 2:13c; sched:sched_wakeup:k 2:13e");
+	expect("amd", "cs:\tu,{cs}\t:k", "cs:u 1:3; cs:k 1:3");
 	expect("amd", "mem:0x10/8:w:u,MEM:0x20,mem:0x30/2/name=x/",
 	       "mem:0x10/8:w:u 5:0; mem:0x20 5:0; x 5:0");
 	assert_true(attr_of(0)->bp_addr == 16 && attr_of(0)->bp_len == 8);
