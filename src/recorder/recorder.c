@@ -156,7 +156,8 @@ static struct tt_error *finish(struct tt_recorder *recorder)
 		return tt_recorder_show_watcher(recorder, tt_now());
 	TT_TRY(tt_stretch_finish(recorder->stretch, recorder->opts.progress,
 				 recorder->opts.progress_context));
-	return recorder->rotation.output ? tt_rotation_end(&recorder->rotation) : NULL;
+	return recorder->rotation.output ? tt_rotation_end(&recorder->rotation, recorder->stretch)
+					 : NULL;
 }
 
 static void stop_recording(struct tt_recorder *recorder)
@@ -223,7 +224,6 @@ void tt_recorder_close(struct tt_recorder *recorder)
 	tt_plan_free(&recorder->request);
 	tt_profile_close(recorder->plan);
 	tt_rotation_close(&recorder->rotation);
-	tt_vector_free(&recorder->request.pids);
 	tt_targets_free(&recorder->targets);
 	tt_error_free(recorder->refusal);
 	tt_closep(&recorder->stop_fd);

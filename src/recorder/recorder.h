@@ -29,6 +29,7 @@ struct tt_recorder {
 	struct tt_stretch *stretch;
 	struct tt_rotation rotation;
 	uint64_t started_at, rotate_at, watch_at;
+	uint64_t retry_at;	   /* When to try for a new file, while the disk is full. */
 	struct tt_child child;	   /* Its pid is 0 when there is no command. */
 	struct tt_targets targets; /* Those whose end also ends the recording. */
 	struct tt_source *source;
@@ -46,8 +47,8 @@ TT_DEFINE_CLEANUP(struct tt_recorder, tt_recorder_close)
 
 /* Checks the options and opens the output. */
 struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_recorder **out);
-/* For a recording of several stretches: where the last stage delivers. */
-struct tt_sink tt_recorder_relay(struct tt_recorder *recorder);
+/* For a recording of several stretches: delivers to whichever is the present one. */
+struct tt_sink tt_recorder_current_sink(struct tt_recorder *recorder);
 /* Starts sampling the request's target. Time 0 of the profile is now. */
 struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *const command[]);
 

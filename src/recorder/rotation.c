@@ -1,9 +1,11 @@
 #include "recorder/rotation.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <ticktally/output.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -74,47 +76,95 @@ struct tt_error *tt_rotation_next(struct tt_rotation *rotation, struct tt_writer
 		tt_writer_close(writer);
 		return error;
 	}
-	free(rotation->finishing_path);
-	rotation->finishing_path = rotation->current;
+	tt_rotation_skip(rotation);
 	rotation->current = TT_TAKE(name);
 	*out = writer;
 	return NULL;
 }
 
-/* Only files of this recording are ever removed. Someone who clears the folder loses a file, but
- * does not end the recording. */
-static struct tt_error *publish(struct tt_rotation *rotation, char **name, bool is_last)
+void tt_rotation_skip(struct tt_rotation *rotation)
 {
-	char path[PATH_MAX + sizeof(UNFINISHED)];
-	if (rename(unfinished_name(*name, path), *name) < 0)
-		return errno == ENOENT && !is_last
-			       ? NULL
-			       : tt_error_system(errno, "cannot finish %s", path);
-	TT_TRY_ALLOC(tt_vector_push(&rotation->finished, *name));
-	*name = NULL;
+	free(rotation->finishing_path);
+	rotation->finishing_path = TT_TAKE(rotation->current);
+}
+
+struct tt_error *tt_rotation_warn(const struct tt_rotation *rotation, struct tt_profile *profile)
+{
+	TT_TRY_ALLOC(
+		!rotation->lost_samples ||
+		tt_profile_warn(
+			profile,
+			"the disk was full before this window began; samples lost so far: %" PRIu64,
+			rotation->lost_samples));
+	return NULL;
+}
+
+/* Only files of this recording are ever removed. */
+static struct tt_error *keep_file(struct tt_rotation *rotation, const char *path)
+{
+	TT_AUTO_FREE char *copy = strdup(path);
+	TT_TRY_ALLOC(copy && tt_vector_push(&rotation->finished, copy));
+	copy = NULL;
 	char **names = rotation->finished.items;
 	if (rotation->finished.count <= TT_MAX(rotation->keep, 1))
 		return NULL;
 	if (rotation->keep)
-		unlink(names[0]);
+		tt_output_remove(names[0]);
 	free(names[0]);
 	memmove(names, names + 1, --rotation->finished.count * sizeof(*names));
 	return NULL;
+}
+
+enum contents {
+	WHOLE,
+	PARTIAL,
+	WORTHLESS
+};
+
+static enum contents contents_of(const struct tt_stretch *stretch)
+{
+	if (!stretch->cut_off)
+		return WHOLE;
+	return stretch->stored_samples ? PARTIAL : WORTHLESS;
+}
+
+/* Someone who clears the folder loses a file, but does not end the recording. */
+static struct tt_error *publish(struct tt_rotation *rotation, const char *name,
+				enum contents contents, bool is_last)
+{
+	char path[PATH_MAX + sizeof(UNFINISHED)];
+	if (contents == WORTHLESS) {
+		if (name)
+			tt_output_remove(unfinished_name(name, path));
+		return NULL;
+	}
+	unfinished_name(name, path);
+	if (contents == WHOLE) {
+		TT_CLEANUP(tt_error_freep) struct tt_error *error = tt_output_rename(path, name);
+		if (!error)
+			return keep_file(rotation, name);
+		if (!tt_means_full_disk(tt_error_number(error)))
+			return tt_error_number(error) == ENOENT && !is_last ? NULL : TT_TAKE(error);
+	}
+	rotation->unfinished_files++;
+	return keep_file(rotation, path);
 }
 
 static void *finish(void *context)
 {
 	struct tt_rotation *rotation = context;
 	rotation->error = tt_stretch_finish(rotation->finishing, NULL, NULL);
+	enum contents contents = contents_of(rotation->finishing);
 	tt_stretch_close(TT_TAKE(rotation->finishing));
 	if (!rotation->error)
-		rotation->error = publish(rotation, &rotation->finishing_path, false);
+		rotation->error = publish(rotation, rotation->finishing_path, contents, false);
 	rotation->busy = false;
 	return NULL;
 }
 
 struct tt_error *tt_rotation_retire(struct tt_rotation *rotation, struct tt_stretch *stretch)
 {
+	rotation->lost_samples += stretch->lost_samples;
 	rotation->finishing = stretch;
 	rotation->busy = true;
 	rotation->has_thread = tt_thread_start(&rotation->thread, NULL, finish, rotation) == 0;
@@ -132,10 +182,25 @@ struct tt_error *tt_rotation_wait(struct tt_rotation *rotation)
 	return TT_TAKE(rotation->error);
 }
 
-struct tt_error *tt_rotation_end(struct tt_rotation *rotation)
+static struct tt_error *tell_losses(const struct tt_rotation *rotation)
+{
+	if (!rotation->lost_samples && !rotation->unfinished_files)
+		return NULL;
+	return tt_error_remedied(
+		tt_errorf(
+			TT_ERR_SYSTEM,
+			"the disk was full for part of the recording to %s; samples lost: %" PRIu64
+			"; windows left unfinished, as *" UNFINISHED ": %" PRIu64,
+			rotation->output, rotation->lost_samples, rotation->unfinished_files),
+		"free some space, or keep fewer files with --keep");
+}
+
+struct tt_error *tt_rotation_end(struct tt_rotation *rotation, const struct tt_stretch *last)
 {
 	struct tt_error *earlier = tt_rotation_wait(rotation);
-	struct tt_error *own = publish(rotation, &rotation->current, true);
+	rotation->lost_samples += last->lost_samples;
+	struct tt_error *own = publish(rotation, rotation->current, contents_of(last), true)
+				       ?: tell_losses(rotation);
 	if (earlier)
 		tt_error_free(own);
 	return earlier ?: own;

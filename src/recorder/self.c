@@ -12,7 +12,6 @@ struct tt_profiler {
 	pid_t pid;
 	pthread_t thread;
 	sem_t started;
-
 	struct tt_error *start_error, *run_error;
 };
 
@@ -36,7 +35,6 @@ static void free_profiler(struct tt_profiler *profiler)
 	if (!profiler)
 		return;
 	tt_recorder_close(profiler->recorder);
-
 	free(profiler);
 }
 TT_DEFINE_CLEANUP(struct tt_profiler, free_profiler)

@@ -130,7 +130,7 @@ static struct tt_error *open_stages(struct tt_recorder *recorder)
 	static struct tt_error *(*const open[])(const struct tt_request *, struct tt_sink,
 						struct tt_stage *) = {
 		[TT_STAGE_PACING] = tt_pacing_open, [TT_STAGE_WAITS] = tt_waits_open};
-	recorder->sink = recorder->opts.rotate ? tt_recorder_relay(recorder)
+	recorder->sink = recorder->opts.rotate ? tt_recorder_current_sink(recorder)
 					       : tt_pipeline_sink(&recorder->stretch->pipeline);
 	for (size_t i = TT_STAGE_COUNT; i--;) {
 		TT_TRY(open[i](&recorder->request, recorder->sink, &recorder->stages[i]));

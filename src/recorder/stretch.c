@@ -31,19 +31,51 @@ struct tt_error *tt_stretch_succeed(struct tt_stretch *stretch, struct tt_stretc
 	return NULL;
 }
 
+/* Takes the outcome of a write. */
+static struct tt_error *survive(struct tt_stretch *stretch, struct tt_error *error)
+{
+	if (!stretch->survives_full_disk || !tt_means_full_disk(tt_error_number(error)))
+		return error;
+	tt_error_free(error);
+	tt_writer_close(TT_TAKE(stretch->writer));
+	stretch->cut_off = true;
+	return NULL;
+}
+
+static void forget_oldest(struct tt_profile *profile, size_t blocks)
+{
+	for (size_t i = 0; i < blocks; i++)
+		free(profile->blocks.items[i].entries);
+	profile->blocks.count -= blocks;
+	if (blocks)
+		memmove(profile->blocks.items, profile->blocks.items + blocks,
+			profile->blocks.count * sizeof(*profile->blocks.items));
+}
+
 struct tt_error *tt_stretch_store(struct tt_stretch *stretch, uint64_t now, uint64_t settled_until)
 {
 	struct tt_profile *profile = stretch->profile;
 	profile->outcome.duration = now - profile->origin.clock_start;
 	TT_TRY(tt_pipeline_flush(&stretch->pipeline, settled_until));
-	return stretch->writer ? tt_writer_append(stretch->writer, profile) : NULL;
+	if (!stretch->writer && !stretch->cut_off)
+		return NULL;
+	uint64_t samples = 0;
+	tt_vector_each(block, &profile->blocks)
+		samples += block->sample_count;
+	if (stretch->writer)
+		TT_TRY(survive(stretch, tt_writer_append(stretch->writer, profile)));
+	forget_oldest(profile, profile->blocks.count);
+	*(stretch->cut_off ? &stretch->lost_samples : &stretch->stored_samples) += samples;
+	return NULL;
 }
 
 struct tt_error *tt_stretch_finish(struct tt_stretch *stretch, tt_progress_fn *progress,
 				   void *progress_context)
 {
+	if (stretch->cut_off)
+		return NULL;
 	TT_TRY(tt_pipeline_name(&stretch->pipeline, progress, progress_context));
-	return tt_writer_finish(stretch->writer, stretch->profile);
+	return survive(stretch, tt_writer_finish(stretch->writer, stretch->profile));
 }
 
 static uint64_t start_of(const struct tt_profile *profile, size_t block)
@@ -59,11 +91,8 @@ struct tt_error *tt_stretch_glimpse(struct tt_stretch *stretch, uint64_t since,
 	struct tt_profile *profile = stretch->profile;
 	size_t old = 0;
 	while (old < profile->blocks.count && start_of(profile, old) < since)
-		free(profile->blocks.items[old++].entries);
-	profile->blocks.count -= old;
-	if (old)
-		memmove(profile->blocks.items, profile->blocks.items + old,
-			profile->blocks.count * sizeof(*profile->blocks.items));
+		old++;
+	forget_oldest(profile, old);
 	TT_TRY(tt_pipeline_name_so_far(&stretch->pipeline));
 	TT_CLEANUP(tt_profile_closep) struct tt_profile *copy = tt_profile_copy(profile);
 	TT_TRY_ALLOC(copy);

@@ -8,17 +8,18 @@
 #define WATCH_REST_FACTOR 200
 #define LONGEST_WATCH_REST (4 * TT_SECOND)
 #define FIRST_WATCH (500 * TT_MILLISECOND)
+#define FULL_DISK_RETRY TT_SECOND
 
-static struct tt_error *relay(void *context, const struct tt_record *record)
+static struct tt_error *pass_to_current(void *context, const struct tt_record *record)
 {
 	struct tt_sink sink = tt_pipeline_sink(&((struct tt_recorder *)context)->stretch->pipeline);
 	/* The kernel's totals are those of all the stretches. */
 	return record->kind == TT_RECORD_TOTAL ? NULL : sink.take(sink.context, record);
 }
 
-struct tt_sink tt_recorder_relay(struct tt_recorder *recorder)
+struct tt_sink tt_recorder_current_sink(struct tt_recorder *recorder)
 {
-	return (struct tt_sink){relay, recorder};
+	return (struct tt_sink){pass_to_current, recorder};
 }
 
 struct tt_error *tt_recorder_warn(struct tt_recorder *recorder)
@@ -37,31 +38,58 @@ struct tt_error *tt_recorder_start_schedule(struct tt_recorder *recorder)
 	recorder->rotate_at = recorder->started_at + recorder->opts.rotate;
 	recorder->watch_at =
 		recorder->started_at + TT_MIN(recorder->opts.watch_interval, FIRST_WATCH);
+	recorder->retry_at = recorder->started_at + FULL_DISK_RETRY;
+	recorder->stretch->survives_full_disk = recorder->rotation.output;
 	return recorder->stretch->writer ? tt_writer_commit(recorder->stretch->writer) : NULL;
 }
 
 /* The source runs on meanwhile, so every sample is in one stretch or the other. */
-static struct tt_error *rotate(struct tt_recorder *recorder)
+static struct tt_error *change_stretch(struct tt_recorder *recorder, struct tt_writer *writer)
 {
 	struct tt_rotation *rotation = &recorder->rotation;
-	struct tt_writer *writer = NULL;
-	if (rotation->output && (recorder->setback = tt_rotation_next(rotation, &writer)))
-		return NULL;
-	TT_CLEANUP(tt_stretch_closep) struct tt_stretch *other = NULL;
+	TT_CLEANUP(tt_stretch_closep) struct tt_stretch *next = NULL;
 	TT_TRY(tt_stretch_open(recorder->plan, &recorder->request, &recorder->labeller, writer,
-			       &other));
-	TT_TRY_ALLOC(other);
+			       &next));
+	TT_TRY_ALLOC(next);
+	next->survives_full_disk = rotation->output;
+	next->cut_off = rotation->output && !writer;
 	TT_TRY(tt_recorder_warn(recorder));
-	TT_TRY(tt_stretch_store(recorder->stretch, other->profile->origin.clock_start, UINT64_MAX));
-	TT_TRY(tt_stretch_succeed(other, recorder->stretch));
-	struct tt_stretch *before = recorder->stretch;
-	recorder->stretch = other;
-	other = before;
+	TT_TRY(tt_stretch_store(recorder->stretch, next->profile->origin.clock_start, UINT64_MAX));
+	TT_TRY(tt_stretch_succeed(next, recorder->stretch));
+	TT_CLEANUP(tt_stretch_closep) struct tt_stretch *before = recorder->stretch;
+	recorder->stretch = TT_TAKE(next);
 	if (rotation->output)
-		TT_TRY(tt_rotation_retire(rotation, TT_TAKE(other)));
+		TT_TRY(tt_rotation_retire(rotation, TT_TAKE(before)));
+	TT_TRY(tt_rotation_warn(rotation, recorder->stretch->profile));
 	for (size_t i = 0; i < TT_STAGE_COUNT; i++)
 		if (recorder->stages[i].renew)
 			TT_TRY(recorder->stages[i].renew(recorder->stages[i].sink.context));
+	return NULL;
+}
+
+/* Before it is due, the stretch changes only if the next gets a file. When it is due, it changes
+ * even on a full disk, so that memory does not grow. */
+static struct tt_error *rotate(struct tt_recorder *recorder, bool is_due)
+{
+	struct tt_rotation *rotation = &recorder->rotation;
+	struct tt_writer *writer = NULL;
+	struct tt_error *error = rotation->output ? tt_rotation_next(rotation, &writer) : NULL;
+	if (error && !tt_means_full_disk(tt_error_number(error))) {
+		recorder->setback = error;
+		return NULL;
+	}
+	if (error) {
+		tt_error_free(error);
+		if (!is_due)
+			return NULL;
+		tt_rotation_skip(rotation);
+	}
+	TT_TRY(change_stretch(recorder, writer));
+	/* After a late start the next turn may be at once, and give the same name again. */
+	uint64_t period = recorder->opts.rotate;
+	uint64_t earliest = tt_now() + period / 2;
+	if (earliest >= recorder->rotate_at)
+		recorder->rotate_at += ((earliest - recorder->rotate_at) / period + 1) * period;
 	return NULL;
 }
 
@@ -87,11 +115,10 @@ struct tt_error *tt_recorder_keep_schedule(struct tt_recorder *recorder, struct 
 	/* While the last file is still being named, this one grows longer. */
 	if (!opts->rotate || recorder->rotation.busy)
 		return NULL;
-	if (moment->now >= recorder->rotate_at) {
-		TT_TRY(rotate(recorder));
-		/* After a late start the next turn may be at once, and give the same name again. */
-		uint64_t overdue = tt_now() + opts->rotate / 2 - recorder->rotate_at;
-		recorder->rotate_at += (overdue / opts->rotate + 1) * opts->rotate;
+	bool is_due = moment->now >= recorder->rotate_at;
+	if (is_due || (recorder->stretch->cut_off && moment->now >= recorder->retry_at)) {
+		recorder->retry_at = moment->now + FULL_DISK_RETRY;
+		TT_TRY(rotate(recorder, is_due));
 	}
 	moment->wake_at = TT_MIN(moment->wake_at, recorder->rotate_at);
 	return NULL;

@@ -64,7 +64,7 @@ class Rotating(Case):
         self.execute("mkdir", "gone")
         done = self.ticktally("record", "--rotate", "60", "-o", "gone/x", "--", "sh", "-c",
                               "until rm gone/*.part; do sleep 0.01; done; rmdir gone", status=125)
-        self.assertIn("cannot finish gone/x.", done.stderr)
+        self.assertIn("cannot write gone/x.", done.stderr)
 
     def test_the_last_window_is_finished_if_no_other_can_begin(self):
         require("prlimit")
@@ -75,6 +75,34 @@ class Rotating(Case):
         self.assertIn("cannot write", done.stderr)
         self.assertCountEqual(os.listdir(self.dir), [window.name for window in self.windows()])
         self.assertTrue(self.info(self.windows()[-1])["finished"])
+
+    def test_a_full_disk_costs_samples_but_does_not_end_it(self):
+        self.require_perf()
+        self.execute("mkdir", "disk")
+        on_small_disk = ("unshare", "--map-root-user", "--mount", "sh", "-c",
+                         'mount -t tmpfs -o size=2m none disk || exit; cd disk; "$@"; '
+                         'status=$?; cp -r . ..; exit $status', "sh")
+        self.require_tool_works(*on_small_disk, "true")
+        self.program("toucher.c")
+        self.write("script", """
+            has_a_window() { ls -l /proc/$1/fd | grep -q /disk/; }
+            until ls *.tally; do sleep 0.05; done
+            while cat /dev/zero >>filler; has_a_window $1; do sleep 0.1; done
+            ../toucher 200
+            sleep 0.6
+            rm filler
+            until has_a_window $1; do sleep 0.1; done
+            ../toucher 100""")
+        done = self.execute(*on_small_disk, ticktally_path(), "record", "--rotate", "0.2", "-e",
+                            "page-faults:u", "-c", "1", "--stack-copy", "512", "--", "sh", "-c",
+                            "timeout 60 sh ../script $PPID", status=125)
+        lost = int(re.search(r"the disk was full.*samples lost: (\d+)", done.stderr)[1])
+        self.assertGreaterEqual(lost, 200)
+        stacks = [stack for window in self.windows() for stack in self.folded(window)]
+        self.assertEqual(total(self.through(stacks, ";touch$")), 100)
+        self.assertEqual(self.info(self.windows()[0])["warnings"], [])
+        self.assertRegex("\n".join(self.info(self.windows()[-1])["warnings"]),
+                         rf"the disk was full.* {lost}\b")
 
     def test_no_window_is_squeezed_by_a_late_one(self):
         self.rotate("sh", "-c", "for pause in 21 25 29 33 37; do sleep 0.1; kill -STOP $PPID; "
