@@ -15,8 +15,16 @@ target_compile_options(ticktally-flags INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
   -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
   $<$<BOOL:${TICKTALLY_WERROR}>:-Werror>)
-if(TICKTALLY_SANITIZE)
+
+option(TICKTALLY_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
+if(TICKTALLY_SANITIZE AND TICKTALLY_SANITIZE_THREADS)
+  message(FATAL_ERROR "ASan and ThreadSanitizer cannot share a program; give each its own build")
+elseif(TICKTALLY_SANITIZE)
   target_compile_options(ticktally-flags INTERFACE
     -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_link_options(ticktally-flags INTERFACE -fsanitize=address,undefined)
+elseif(TICKTALLY_SANITIZE_THREADS)
+  # These override the build type's flags. They compile sooner, and reports still have lines.
+  target_compile_options(ticktally-flags INTERFACE -fsanitize=thread -O1 -g1)
+  target_link_options(ticktally-flags INTERFACE -fsanitize=thread)
 endif()

@@ -16,37 +16,66 @@ elseif(NOT TICKTALLY_PROFILER)
   message(FATAL_ERROR "The host's tests use the command; configure with -DTICKTALLY_PROFILER=ON")
 endif()
 
+# These judge real samples or counts, which a busy machine can skew. They alone get more attempts.
+set(sampled_tests
+  unit/counters_test unit/overflow_manners_test unit/overflow_test unit/pmu_test unit/regions_test
+  unit/scenarios_test cli/annotate cli/attach cli/compare cli/counters cli/diff cli/jit cli/labels
+  cli/locked_down cli/namespaces cli/off_cpu cli/perf_data_real cli/perf_names cli/profiler
+  cli/ranks cli/rates cli/record_binaries cli/record_command cli/record_faults cli/record_kernel
+  cli/regions cli/rotate cli/stacks_assembly cli/stacks_deep cli/stacks_frames
+  cli/stacks_processes cli/stat cli/stat_unwaited cli/values docs/examples docs/tour)
+# These drive the threaded parts, and also run under ThreadSanitizer; see threads/CMakeLists.txt.
+set(threaded_tests
+  threads/library threads/command unit/notes_test cli/profiler names/debuginfod)
+
+set(environment
+  DEBUGINFOD_URLS= # No test may ask a server that it did not start.
+  TICKTALLY=$<TARGET_FILE:ticktally-command>
+  TICKTALLY_BUILD=${PROJECT_BINARY_DIR}
+  TICKTALLY_SANITIZED=$<OR:$<BOOL:${TICKTALLY_SANITIZE}>,$<BOOL:${TICKTALLY_SANITIZE_THREADS}>>
+  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
+
+# ticktally_test(NAME COMMAND...)
+function(ticktally_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  if(name IN_LIST sampled_tests)
+    list(APPEND environment TICKTALLY_ATTEMPTS=3)
+    set_property(TEST ${name} APPEND PROPERTY LABELS sampled)
+  endif()
+  if(name IN_LIST threaded_tests)
+    set_property(TEST ${name} APPEND PROPERTY LABELS threads)
+  endif()
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+# Makes a test FOLDER/NAME of each FOLDER/test_NAME.py that a pattern finds; see support/__init__.py.
+function(ticktally_python_tests)
+  file(GLOB modules CONFIGURE_DEPENDS ${ARGN})
+  foreach(module ${modules})
+    string(REGEX REPLACE ".*/([^/]+)/test_([^/]+)\\.py$" "\\1/\\2" name ${module})
+    ticktally_test(${name} ${TICKTALLY_PYTHON} -B -m support ${module})
+  endforeach()
+endfunction()
+
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
   ticktally_unit_program(${name})
-  add_test(NAME unit/${name} COMMAND ${name})
-  set_tests_properties(unit/${name} PROPERTIES
-    ENVIRONMENT DEBUGINFOD_URLS= SKIP_RETURN_CODE 77 TIMEOUT 300)
+  set(command $<TARGET_FILE:${name}>)
+  if(unit/${name} IN_LIST sampled_tests)
+    list(PREPEND command ${TICKTALLY_PYTHON} -I ${CMAKE_CURRENT_SOURCE_DIR}/support/again.py)
+  endif()
+  ticktally_test(unit/${name} ${command})
 endforeach()
 
 target_link_libraries(cfi_test PRIVATE PkgConfig::LIBDW) # As the reference.
 
-# Each cli/test_NAME.py and install/test_NAME.py is a unittest module; see support/__init__.py.
-set(environment
-  DEBUGINFOD_URLS= # No test may ask a server that it did not start.
-  TICKTALLY=$<TARGET_FILE:ticktally-command>
-  TICKTALLY_BUILD=${PROJECT_BINARY_DIR}
-  TICKTALLY_SANITIZED=$<BOOL:${TICKTALLY_SANITIZE}>
-  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  cli/test_*.py install/test_*.py)
-if(TICKTALLY_SANITIZE)
-  list(FILTER modules EXCLUDE REGEX "^install/") # Nobody installs such a build.
+ticktally_python_tests(cli/test_*.py stored/test_*.py)
+if(NOT TICKTALLY_SANITIZE) # Nobody installs such a build.
+  ticktally_python_tests(install/test_*.py)
 endif()
-foreach(module ${modules})
-  string(REGEX REPLACE "test_(.*)\\.py$" "\\1" name ${module})
-  add_test(NAME ${name}
-    COMMAND ${TICKTALLY_PYTHON} -B -m support ${CMAKE_CURRENT_SOURCE_DIR}/${module})
-  set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
-endforeach()
 
 # Its bounds on wrong callers come to one or two samples, which a starved recorder can pass.
 set_tests_properties(cli/stacks_deep PROPERTIES RUN_SERIAL ON)

@@ -21,12 +21,27 @@ NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 PATIENCE = 120  # Seconds. Only a hang reaches it.
 SANITIZER_STATUS = 99
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
+CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT)
 ENVIRONMENT = {
     "PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
     "LANG": "C.UTF-8",
     "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
     "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:print_stacktrace=1",
+    "TSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:halt_on_error=1:atexit_sleep_ms=0",
 }
+
+
+class Crash(Exception):
+    """Unlike a failed assertion, it never earns a test another attempt."""
+
+
+def check_for_crash(process, stderr="", expected=None):
+    """A shell between us and the process turns a signal into a status."""
+    status = process.returncode
+    crashed = status != expected and any(status in (-each, 128 + each) for each in CRASH_SIGNALS)
+    if crashed or status == SANITIZER_STATUS or SANITIZER_REPORT.search(os.fsdecode(stderr or "")):
+        raise Crash(f"{process.args} exited {status}:\n{stderr}")
 
 
 def identity(privileged):
@@ -108,14 +123,22 @@ class Case(unittest.TestCase):
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 process.kill()
+        if process.returncode == SANITIZER_STATUS:
+            check_for_crash(process)
+
+    def await_end(self, process, patience=PATIENCE):
+        """Leaves it to be reaped, so that its group can still be stopped."""
+        self.wait_until(
+            lambda: os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG),
+            f"{process.args} to end", patience)
 
     def finish(self, process, status=0, input=None):
         """Waits for `process` and checks its exit status, unless `status` is None."""
         stdout, stderr = process.communicate(input, timeout=PATIENCE)
-        message = f"{process.args} exited {process.returncode}:\n{stderr}"
-        self.assertNotEqual(process.returncode, SANITIZER_STATUS, message)
+        check_for_crash(process, stderr, expected=status)
         if status is not None:
-            self.assertEqual(process.returncode, status, message)
+            self.assertEqual(process.returncode, status,
+                             f"{process.args} exited {process.returncode}:\n{stderr}")
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def execute(self, *command, status=0, input=None, **options):
@@ -166,10 +189,11 @@ class Case(unittest.TestCase):
         return parse_folded(
             self.ticktally("export", *arguments, "--format", "folded", **options).stdout)
 
-    def wait_until(self, condition, what):
-        deadline = time.monotonic() + PATIENCE
+    def wait_until(self, condition, what, patience=PATIENCE):
+        deadline = time.monotonic() + patience
         while not condition():
-            self.assertLess(time.monotonic(), deadline, f"gave up waiting for {what}")
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"gave up waiting for {what}")
             time.sleep(0.01)
 
     def through(self, stacks, pattern, at_least=20):

@@ -1,0 +1,14 @@
+add_executable(threads_library_test library_test.c)
+target_include_directories(threads_library_test PRIVATE ${PROJECT_SOURCE_DIR}/src ..)
+target_link_libraries(threads_library_test PRIVATE ticktally-static PkgConfig::CMOCKA)
+ticktally_test(threads/library threads_library_test)
+
+# In the other builds, the tests in cli/ do all that this does.
+if(TICKTALLY_SANITIZE_THREADS)
+  ticktally_python_tests(test_*.py)
+endif()
+
+# No more than the tests with the label `threads` need.
+add_custom_target(threads)
+add_dependencies(threads
+  threads_library_test ticktally-command notes_test profiles_itself names-driver labelled make_profile)
