@@ -67,7 +67,7 @@ _ticktally_program() {
 	local before=${COMP_LINE:0:starts[$1]} offset=0
 	if declare -F _command_offset >/dev/null; then
 		before=${before//[[:space:]]/}
-		while [[ $before && offset -lt COMP_CWORD ]]; do
+		while [[ $before && $offset -lt $COMP_CWORD ]]; do
 			local word=${COMP_WORDS[offset++]//[[:space:]]/}
 			before=${before:${#word}}
 		done
