@@ -93,6 +93,7 @@ struct tt_processor tt_processor_describe(const struct tt_cpuid *cpuid)
 		.cpuid = *cpuid,
 		.family = bits(signature, 8, 11),
 		.model = bits(signature, 4, 7),
+		.nodes_per_package = bits(cpuid->nodes, 8, 10) + 1,
 	};
 
 	if (processor.family == 0xf)

@@ -11,7 +11,8 @@ struct tt_cpuid {
 	uint32_t features;		 /* Leaf 1, ECX. */
 	uint32_t extended_features;	 /* Leaf 0x80000001, ECX. */
 	uint32_t perfmon_v2, bank_sizes; /* Leaf 0x80000022, EAX and EBX. */
-	uint32_t architectural, fixed;	 /* Leaf 0xa, EAX and EDX. */
+	uint32_t architectural;		 /* Leaf 0xa, EAX. */
+	uint32_t nodes;			 /* Leaf 0x8000001e, ECX. */
 };
 
 /* AMD's. */
@@ -65,6 +66,7 @@ struct tt_processor {
 	struct tt_cpuid cpuid;
 	enum tt_vendor vendor;
 	unsigned family, model;
+	unsigned nodes_per_package;
 	struct tt_bank banks[TT_BANK_KINDS];
 };
 
@@ -80,8 +82,6 @@ static inline uint64_t tt_bank_counters(const struct tt_bank *bank)
 	return bank->size < 64 ? (UINT64_C(1) << bank->size) - 1 : UINT64_MAX;
 }
 
-/* False on a machine that has no CPUID. */
-bool tt_cpuid_read(struct tt_cpuid *cpuid);
 struct tt_processor tt_processor_describe(const struct tt_cpuid *cpuid);
 /* The only place that computes a register's address. */
 uint32_t tt_bank_address(const struct tt_bank *bank, unsigned index, enum tt_bank_register which);

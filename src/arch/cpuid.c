@@ -41,11 +41,8 @@ struct tt_cpuid tt_cpuid_gather(tt_cpuid_source *source, void *context)
 		cpuid.features = leaf.ecx;
 	}
 	enum tt_vendor vendor = tt_processor_describe(&cpuid).vendor;
-	if (vendor == TT_VENDOR_INTEL && first.eax >= 0xa) {
-		struct tt_cpuid_leaf leaf = source(context, 0xa);
-		cpuid.architectural = leaf.eax;
-		cpuid.fixed = leaf.edx;
-	}
+	if (vendor == TT_VENDOR_INTEL && first.eax >= 0xa)
+		cpuid.architectural = source(context, 0xa).eax;
 
 	uint32_t highest = source(context, TT_CPUID_EXTENDED).eax;
 	/* A processor without extended leaves answers with some other leaf's values. */
@@ -55,6 +52,8 @@ struct tt_cpuid tt_cpuid_gather(tt_cpuid_source *source, void *context)
 		gather_brand(source, context, cpuid.brand);
 	if (vendor == TT_VENDOR_AMD && highest >= 0x80000001)
 		cpuid.extended_features = source(context, 0x80000001).ecx;
+	if (vendor == TT_VENDOR_AMD && highest >= TT_CPUID_NODES)
+		cpuid.nodes = source(context, TT_CPUID_NODES).ecx;
 	if (vendor == TT_VENDOR_AMD && highest >= 0x80000022) {
 		struct tt_cpuid_leaf leaf = source(context, 0x80000022);
 		cpuid.perfmon_v2 = leaf.eax;

@@ -1,6 +1,9 @@
 #include "base/arena.h"
 
+#include <errno.h>
 #include <string.h>
+
+#include "base/shortage.h"
 
 #define BLOCK_SIZE (64 * TT_KIB)
 
@@ -17,8 +20,10 @@ void *tt_arena_alloc(struct tt_arena *arena, size_t size)
 	if (size > arena->left) {
 		size_t capacity = TT_MAX(size, BLOCK_SIZE);
 		struct tt_arena_block *block = malloc(sizeof(*block) + capacity);
-		if (!block)
+		if (!block) {
+			tt_shortage_note(ENOMEM);
 			return NULL;
+		}
 		block->previous = arena->blocks;
 		*arena = (struct tt_arena){block, block->bytes, capacity};
 	}

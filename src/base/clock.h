@@ -1,6 +1,7 @@
 /* Clocks, in nanoseconds. */
 #pragma once
 
+#include <sys/time.h>
 #include <time.h>
 
 #include "base/util.h"
@@ -22,4 +23,9 @@ static inline struct timespec tt_timespec(uint64_t nanoseconds)
 {
 	return (struct timespec){(time_t)(nanoseconds / TT_SECOND),
 				 (long)(nanoseconds % TT_SECOND)};
+}
+
+static inline uint64_t tt_timeval_nanoseconds(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * TT_SECOND + (uint64_t)time.tv_usec * TT_MICROSECOND;
 }

@@ -1,17 +1,13 @@
 #include <ctype.h>
-#include <stdbool.h>
 #include <string.h>
 #include <strings.h>
 #include <ticktally/text.h>
 
+#include "base/util.h"
+
 enum {
 	LONGEST_WORD = 64
 };
-
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
 
 static bool alike(char a, char b)
 {
@@ -28,11 +24,12 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 				cost[i][j] = i + j;
 				continue;
 			}
-			size_t best = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-					      cost[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]));
+			size_t replaced = cost[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]);
+			size_t best = TT_MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+			best = TT_MIN(best, replaced);
 			if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) &&
 			    alike(a[i - 2], b[j - 1]))
-				best = smaller(best, cost[i - 2][j - 2] + 1);
+				best = TT_MIN(best, cost[i - 2][j - 2] + 1);
 			cost[i][j] = best;
 		}
 	return cost[a_length][b_length];

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/shortage.h"
 #include "base/strings.h"
 
 struct tt_error {
@@ -17,12 +18,14 @@ struct tt_error {
 static struct tt_error no_memory = {
 	.kind = TT_ERR_NO_MEMORY,
 	.is_static = true,
+	.number = ENOMEM,
 	.cause = (char[]){"out of memory"},
 	.remedy = (char[]){"free some memory, or raise the limit shown by `ulimit -v`"},
 };
 
 struct tt_error *tt_error_no_memory(void)
 {
+	tt_shortage_note(ENOMEM);
 	return &no_memory;
 }
 
@@ -31,7 +34,7 @@ struct tt_error *tt_errorf(enum tt_error_kind kind, const char *format, ...)
 	TT_AUTO_FREE char *cause = TT_FORMAT_ARGUMENTS(format);
 	struct tt_error *error = cause ? malloc(sizeof(*error)) : NULL;
 	if (!error)
-		return &no_memory;
+		return tt_error_no_memory();
 	*error = (struct tt_error){.kind = kind, .cause = TT_TAKE(cause)};
 	return error;
 }
@@ -42,6 +45,8 @@ static const char *usual_remedy(int number)
 	case ENOSPC:
 	case EDQUOT:
 		return "free some space, or write to another file system";
+	case ENOMEM:
+		return no_memory.remedy;
 	case EFBIG:
 		return "raise the file size limit with `ulimit -f unlimited`";
 	case EMFILE:
@@ -62,15 +67,29 @@ struct tt_error *tt_error_system(int number, const char *format, ...)
 {
 	TT_AUTO_FREE char *text = TT_FORMAT_ARGUMENTS(format);
 	if (!text)
-		return &no_memory;
+		return tt_error_no_memory();
+	tt_shortage_note(number);
 	char buffer[128];
 	struct tt_error *error =
 		tt_errorf(number == ENOMEM ? TT_ERR_NO_MEMORY : TT_ERR_SYSTEM, "%s: %s", text,
 			  strerror_r(number, buffer, sizeof(buffer)));
-	if (!error->is_static)
-		error->number = number;
+	tt_error_numbered(number, error);
 	const char *remedy = usual_remedy(number);
 	return remedy ? tt_error_remedied(error, "%s", remedy) : error;
+}
+
+struct tt_error *tt_error_copy(const struct tt_error *error)
+{
+	struct tt_error *copy = tt_errorf(error->kind, "%s", error->cause);
+	return tt_error_remedied(tt_error_numbered(error->number, copy), "%s",
+				 tt_error_remedy(error));
+}
+
+struct tt_error *tt_error_numbered(int number, struct tt_error *error)
+{
+	if (!error->is_static)
+		error->number = number;
+	return error;
 }
 
 int tt_error_number(const struct tt_error *error)

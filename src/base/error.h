@@ -15,8 +15,13 @@ struct tt_error *tt_errorf(enum tt_error_kind kind, const char *format, ...) TT_
 struct tt_error *tt_error_system(int number, const char *format, ...) TT_PRINTF(2)
 	__attribute__((returns_nonnull));
 
-/* The number that tt_error_system was given; 0 for any other error, and for NULL. */
+struct tt_error *tt_error_copy(const struct tt_error *error) __attribute__((returns_nonnull));
+
+/* The errno behind it, which is ENOMEM for tt_error_no_memory; 0 if it has none, and for NULL. */
 int tt_error_number(const struct tt_error *error);
+/* Sets that errno, and returns `error`. */
+struct tt_error *tt_error_numbered(int number, struct tt_error *error)
+	__attribute__((returns_nonnull));
 
 /* Sets or replaces the remedy, and returns `error`. */
 struct tt_error *tt_error_remedied(struct tt_error *error, const char *format, ...) TT_PRINTF(2)

@@ -1,8 +1,10 @@
 #include "base/map.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/pages.h"
+#include "base/shortage.h"
 
 uint64_t tt_hash_bytes(const void *bytes, size_t length)
 {
@@ -42,8 +44,10 @@ bool tt_map_reserve(struct tt_map *map, size_t count)
 	if (mask == map->mask)
 		return true;
 	struct tt_map grown = {allocate_slots(mask + 1), mask, 0};
-	if (!grown.slots)
+	if (!grown.slots) {
+		tt_shortage_note(ENOMEM);
 		return false;
+	}
 	tt_map_clear(&grown);
 	for (size_t i = 0; map->slots && i <= map->mask; i++)
 		if (map->slots[i].value != TT_NONE)

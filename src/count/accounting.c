@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/shortage.h"
 #include "count/backend.h"
 #include "count/ledger.h"
 
@@ -34,7 +35,7 @@ static void dismiss_witnesses(struct accounting *accounting)
 
 static struct tt_error *call_witnesses(struct accounting *accounting)
 {
-	const struct tt_target *target = accounting->feed.target;
+	const struct tt_counted *target = accounting->feed.target;
 	bool is_process = target->scope == TT_SCOPE_PROCESS;
 	TT_AUTO_FREE tt_pids threads = {0};
 	TT_TRY_ALLOC(is_process || tt_vector_push(&threads, target->id));
@@ -115,15 +116,14 @@ static void fail_as_unwaited(struct tt_feed *feed)
 			"count at intervals (`stat -I`), which follows switches as they happen"));
 }
 
-static struct tt_error *sum_own_process(struct accounting *accounting, struct tt_tally *now,
-					bool *whole)
+static struct tt_error *sum_own_process(struct accounting *accounting, struct tt_tally *now)
 {
 	if (accounting->family.members.count || tt_has_children())
 		TT_TRY(tt_family_find(&accounting->family));
 	struct rusage usage;
 	getrusage(RUSAGE_CHILDREN, &usage);
 	tt_tally_add_usage(now, &usage);
-	*whole = tt_family_tally(&accounting->family, accounting->feed.quantities, now, NULL);
+	TT_TRY(tt_family_tally(&accounting->family, accounting->feed.quantities, now, NULL));
 	getrusage(RUSAGE_SELF, &usage);
 	tt_tally_add_usage(now, &usage);
 	return NULL;
@@ -132,25 +132,25 @@ static struct tt_error *sum_own_process(struct accounting *accounting, struct tt
 static struct tt_error *sum_process(struct accounting *accounting, struct tt_tally *now,
 				    struct tt_ended_time *ended)
 {
-	bool whole = false;
-	for (int i = 0; i < ATTEMPTS && !whole; i++) {
+	struct tt_family *family = &accounting->family;
+	int attempts = ATTEMPTS;
+	do {
 		*now = (struct tt_tally){0};
 		*ended = (struct tt_ended_time){0};
 		if (accounting->feed.target->is_own) {
-			TT_TRY(sum_own_process(accounting, now, &whole));
-			continue;
+			TT_TRY(sum_own_process(accounting, now));
+		} else {
+			TT_TRY(tt_family_find(family));
+			TT_TRY(tt_family_tally(family, accounting->feed.quantities, now, ended));
 		}
-		TT_TRY(tt_family_find(&accounting->family));
-		whole = tt_family_tally(&accounting->family, accounting->feed.quantities, now,
-					ended);
-	}
+	} while (family->shrank && --attempts);
 	return NULL;
 }
 
 static struct tt_error *accounting_open(struct tt_feed *feed)
 {
 	struct accounting *accounting = (struct accounting *)feed;
-	const struct tt_target *target = feed->target;
+	const struct tt_counted *target = feed->target;
 	accounting->family = (struct tt_family){.root = target->id, .without_root = target->is_own};
 	if (target->run || target->is_own)
 		return NULL;
@@ -178,10 +178,12 @@ static struct tt_error *accounting_open(struct tt_feed *feed)
 static struct tt_error *read_other_task(struct accounting *accounting, struct tt_tally *now)
 {
 	struct tt_feed *feed = &accounting->feed;
-	const struct tt_target *target = feed->target;
+	const struct tt_counted *target = feed->target;
 	pid_t gone;
 	if (target->scope == TT_SCOPE_THREAD) {
+		struct tt_shortage_mark mark = tt_shortage_mark();
 		gone = tt_thread_tally(target->id, feed->quantities, now) ? 0 : target->id;
+		TT_TRY(tt_unless_short(mark, NULL, "read the counts in /proc"));
 	} else {
 		struct tt_ended_time ended;
 		uint64_t began = tt_now();
@@ -209,7 +211,7 @@ static struct tt_error *accounting_read(struct tt_feed *feed, bool exact_times)
 {
 	(void)exact_times;
 	struct accounting *accounting = (struct accounting *)feed;
-	const struct tt_target *target = feed->target;
+	const struct tt_counted *target = feed->target;
 	struct tt_tally now = {0};
 	if (target->run) {
 		TT_TRY(tt_ledger_update(target->run, feed->quantities));

@@ -2,12 +2,6 @@
 
 #include <stdio.h>
 
-struct tt_error *tt_error_copy(const struct tt_error *error)
-{
-	return tt_error_remedied(tt_errorf(tt_error_kind(error), "%s", tt_error_cause(error)), "%s",
-				 tt_error_remedy(error));
-}
-
 void tt_feed_fail(struct tt_feed *feed, unsigned quantities, struct tt_error *error)
 {
 	tt_vector_each(slot, &feed->slots)

@@ -10,7 +10,7 @@
 struct tt_ledger;
 
 /* What is counted. */
-struct tt_target {
+struct tt_counted {
 	enum tt_counters_scope scope;
 	int id;	     /* A task or a CPU; never 0 for the caller. */
 	bool is_own; /* It is the thread or process that opened the set. */
@@ -42,7 +42,7 @@ struct tt_slot {
 /* A back end's state starts with this. */
 struct tt_feed {
 	const struct tt_backend *backend;
-	const struct tt_target *target;
+	const struct tt_counted *target;
 	TT_VECTOR(struct tt_slot *) slots;
 	unsigned quantities; /* Those of its slots. */
 };
@@ -82,7 +82,6 @@ struct tt_plain_group {
 
 struct tt_plain_group tt_perf_plain_group(const struct tt_feed *feed);
 
-struct tt_error *tt_error_copy(const struct tt_error *error);
 /* Adds ":u" to the name in its info. */
 struct tt_error *tt_slot_mark_user_only(struct tt_slot *slot);
 /* Gives a copy of `error`, which it frees, to the slots of these quantities. */
@@ -97,7 +96,7 @@ static inline void tt_feed_publish(struct tt_feed *feed, const struct tt_tally *
 }
 
 /* The fields that say whom an event follows, and from when. */
-static inline void tt_target_aim(const struct tt_target *target, struct perf_event_attr *attr)
+static inline void tt_counted_aim(const struct tt_counted *target, struct perf_event_attr *attr)
 {
 	attr->inherit = target->scope == TT_SCOPE_PROCESS;
 	attr->enable_on_exec = target->run && attr->disabled;

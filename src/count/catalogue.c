@@ -4,6 +4,7 @@
 #include <ticktally/counters.h>
 
 #include "base/arena.h"
+#include "base/shortage.h"
 #include "event/known.h"
 
 enum {
@@ -36,7 +37,7 @@ const char *tt_event_kind_name(enum tt_event_kind kind)
 /* Hands `failure`, which may be NULL, to the catalogue. */
 static struct tt_error *keep(struct tt_catalogue *catalogue, struct tt_error *failure)
 {
-	if (!failure || tt_error_kind(failure) == TT_ERR_NO_MEMORY)
+	if (!failure || tt_shortage_note(tt_error_number(failure)))
 		return failure;
 	if (tt_vector_push(&catalogue->failures, failure))
 		return NULL;
@@ -153,6 +154,7 @@ struct tt_error *tt_catalogue_open(const struct tt_catalogue_opts *opts, struct 
 	enum tt_event_kind only = kind_named(search);
 	bool by_kind = tt_event_kind_name(only);
 	TT_AUTO_SYSTEM system = tt_event_system_native();
+	struct tt_shortage_mark mark = tt_shortage_mark();
 	TT_TRY(tt_pmus_load(&system));
 	for (enum tt_event_kind kind = 0; tt_event_kind_name(kind); kind++) {
 		/* "cache" should find cache-misses too, which is of another kind. */
@@ -162,6 +164,7 @@ struct tt_error *tt_catalogue_open(const struct tt_catalogue_opts *opts, struct 
 					ours.flags & TT_CATALOGUE_ALL};
 		TT_TRY(survey_kind(&survey, kind));
 	}
+	TT_TRY(tt_unless_short(mark, NULL, "list the events"));
 	*out = TT_TAKE(catalogue);
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* Using a set. Sources give totals since the open; a count is what they gained while enabled. */
+/* Using a set. Feeds give totals since the open; a count is what they gained while enabled. */
 #include "count/set.h"
 
 static struct tt_error *check_process(const struct tt_counters *counters)
@@ -11,7 +11,7 @@ static struct tt_error *check_process(const struct tt_counters *counters)
 		"close it in the child, and open another there");
 }
 
-static inline struct tt_error *read_sources(struct tt_counters *counters, bool exact_times)
+static inline struct tt_error *read_feeds(struct tt_counters *counters, bool exact_times)
 {
 	for (size_t i = 0; i < counters->feeds.count; i++) {
 		struct tt_feed *feed = counters->feeds.items[i];
@@ -23,10 +23,10 @@ static inline struct tt_error *read_sources(struct tt_counters *counters, bool e
 static inline struct tt_error *refresh(struct tt_counters *counters, bool exact_times)
 {
 	TT_TRY(check_process(counters));
-	return counters->enabled ? read_sources(counters, exact_times) : NULL;
+	return counters->enabled ? read_feeds(counters, exact_times) : NULL;
 }
 
-static struct tt_error *switch_sources(struct tt_counters *counters, bool enabled)
+static struct tt_error *switch_feeds(struct tt_counters *counters, bool enabled)
 {
 	tt_vector_each(feed, &counters->feeds)
 		if ((*feed)->backend->set_enabled)
@@ -76,11 +76,11 @@ struct tt_error *tt_counters_enable(struct tt_counters *counters)
 	if (counters->enabled)
 		return NULL;
 	uint64_t now = tt_now();
-	TT_TRY(read_sources(counters, true));
+	TT_TRY(read_feeds(counters, true));
 	tt_vector_each(slot, &counters->slots)
 		slot->origin = difference(slot->reading, slot->held);
 	tt_counters_started(counters, now);
-	return switch_sources(counters, true);
+	return switch_feeds(counters, true);
 }
 
 struct tt_error *tt_counters_disable(struct tt_counters *counters)
@@ -88,8 +88,8 @@ struct tt_error *tt_counters_disable(struct tt_counters *counters)
 	TT_TRY(check_process(counters));
 	if (!counters->enabled)
 		return NULL;
-	TT_TRY(switch_sources(counters, false));
-	TT_TRY(read_sources(counters, true));
+	TT_TRY(switch_feeds(counters, false));
+	TT_TRY(read_feeds(counters, true));
 	tt_vector_each(slot, &counters->slots)
 		slot->held = gain(counters, slot);
 	counters->enabled_time += tt_now() - counters->enabled_at;

@@ -3,7 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "count/backend.h"
+#include "base/clock.h"
 
 struct tt_error *tt_ledger_adopt_orphans(struct tt_ledger *ledger)
 {
@@ -82,7 +82,7 @@ struct tt_error *tt_ledger_update(struct tt_ledger *ledger, unsigned wanted)
 		ledger->family.root = ledger->child->pid;
 	TT_TRY(tt_family_find(&ledger->family));
 	struct tt_tally now = ledger->orphans;
-	tt_family_tally(&ledger->family, wanted, &now, NULL);
+	TT_TRY(tt_family_tally(&ledger->family, wanted, &now, NULL));
 	raise_total(ledger, &now);
 	return NULL;
 }
@@ -100,7 +100,7 @@ void tt_ledger_settle(struct tt_ledger *ledger)
 	tt_tally_add_usage(&now, &child->usage);
 	bool survivors = ledger->adopts && tt_has_children();
 	if (survivors && !(ledger->failure = tt_family_find(&ledger->family)))
-		tt_family_tally(&ledger->family, TT_SWITCHES, &now, NULL);
+		ledger->failure = tt_family_tally(&ledger->family, TT_SWITCHES, &now, NULL);
 	raise_total(ledger, &now);
 	/* The witness would have seen what survivors did since they were added up. */
 	ledger->missed_children =

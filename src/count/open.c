@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/map.h"
+#include "base/shortage.h"
 #include "count/ledger.h"
 #include "count/set.h"
 #include "event/selector.h"
@@ -80,7 +81,7 @@ static unsigned unclaimed(const struct tt_counters *counters)
 	return quantities;
 }
 
-static struct tt_error *list_threads(const struct tt_target *target, tt_pids *threads)
+static struct tt_error *list_threads(const struct tt_counted *target, tt_pids *threads)
 {
 	threads->count = 0;
 	if (target->scope != TT_SCOPE_PROCESS || target->run) {
@@ -98,7 +99,7 @@ static struct tt_error *list_threads(const struct tt_target *target, tt_pids *th
 }
 
 /* A thread born while events were being opened may or may not have inherited them. */
-static struct tt_error *count_newcomers(const struct tt_target *target, size_t *count)
+static struct tt_error *count_newcomers(const struct tt_counted *target, size_t *count)
 {
 	TT_AUTO_FREE tt_pids now = {0};
 	TT_CLEANUP(tt_map_free) struct tt_map known = {0};
@@ -124,7 +125,7 @@ static void close_feeds(struct tt_counters *counters, size_t keep)
 /* Opens what follows the target's threads one by one. */
 static struct tt_error *attach(struct tt_counters *counters)
 {
-	struct tt_target *target = &counters->target;
+	struct tt_counted *target = &counters->target;
 	unsigned wanted = unclaimed(counters);
 	/* Switches come from where their two kinds do, so that they are the sum. */
 	unsigned for_perf = wanted & TT_SWITCH_KINDS ? ~(unsigned)TT_SWITCHES : ~0U;
@@ -155,9 +156,9 @@ static struct tt_error *attach(struct tt_counters *counters)
 }
 
 /* The kernel's own accounts come first where they are whole, since they cost nothing to open. */
-static struct tt_error *open_sources(struct tt_counters *counters)
+static struct tt_error *open_feeds(struct tt_counters *counters)
 {
-	const struct tt_target *target = &counters->target;
+	const struct tt_counted *target = &counters->target;
 	const unsigned in_usage = TT_SWITCHES | TT_FAULTS | TT_CLOCKS;
 	if (target->direct) {
 		tt_vector_each(slot, &counters->slots)
@@ -223,7 +224,8 @@ static struct tt_error *check_cpu(int cpu, bool direct)
 				 "choose one that /sys/devices/system/cpu/online lists");
 }
 
-static struct tt_error *choose_target(struct tt_target *target, const struct tt_counters_opts *opts)
+static struct tt_error *choose_target(struct tt_counted *target,
+				      const struct tt_counters_opts *opts)
 {
 	if (opts->scope > TT_SCOPE_CPU ||
 	    opts->flags & ~(uint64_t)(TT_COUNTERS_TOLERANT | TT_COUNTERS_MSR))
@@ -268,7 +270,8 @@ struct tt_error *tt_counters_create(tt_events *events, const struct tt_counters_
 	TT_TRY(choose_target(&counters->target, opts));
 	tt_vector_each(event, &counters->events)
 		TT_TRY_ALLOC(tt_vector_push(&counters->slots, slot_for(event)));
-	TT_TRY(open_sources(counters));
+	struct tt_shortage_mark mark = tt_shortage_mark();
+	TT_TRY(tt_unless_short(mark, open_feeds(counters), "open the counters"));
 	tt_vector_each(slot, &counters->slots) {
 		if (slot->failure && !(opts->flags & TT_COUNTERS_TOLERANT))
 			return TT_TAKE(slot->failure);

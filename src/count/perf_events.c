@@ -31,7 +31,7 @@ struct group {
 	bool is_lone; /* It takes no members, which makes its read cheaper. */
 };
 
-struct perf_source {
+struct perf_feed {
 	struct tt_feed feed;
 	TT_VECTOR(struct channel) channels; /* Those of a slot are neighbours. */
 	TT_VECTOR(struct group) groups;
@@ -57,7 +57,7 @@ static bool needs_kernel_mode(const struct tt_slot *slot, const struct tt_event_
 }
 
 /* Channels with the same key form a group; 0 is none. A group cannot span PMUs. */
-static uint64_t group_key(const struct perf_source *perf, const struct tt_event *event,
+static uint64_t group_key(const struct perf_feed *perf, const struct tt_event *event,
 			  const struct tt_event_part *part, pid_t tid, int cpu)
 {
 	uint64_t number = event->group;
@@ -71,7 +71,7 @@ static uint64_t group_key(const struct perf_source *perf, const struct tt_event 
 	return number << 48 | (uint64_t)(pmu & 0xffff) << 32 | (uint32_t)(tid < 0 ? cpu : tid);
 }
 
-static bool may_read_in_user_space(const struct tt_target *target, struct perf_event_attr *attr)
+static bool may_read_in_user_space(const struct tt_counted *target, struct perf_event_attr *attr)
 {
 	if (!TT_ARCH_READS_COUNTERS || target->scope != TT_SCOPE_THREAD || !target->is_own ||
 	    is_software(attr))
@@ -121,10 +121,10 @@ static struct tt_error *explain_refusal(int number, const struct tt_slot *slot,
 	return tt_perf_refusal(number, attr, tid, name);
 }
 
-static struct tt_error *open_channel(struct perf_source *perf, struct tt_slot *slot,
+static struct tt_error *open_channel(struct perf_feed *perf, struct tt_slot *slot,
 				     const struct tt_event_part *part, pid_t tid, int cpu)
 {
-	const struct tt_target *target = perf->feed.target;
+	const struct tt_counted *target = perf->feed.target;
 	uint64_t key = group_key(perf, slot->event, part, tid, cpu);
 	uint32_t group = key ? tt_map_get(&perf->group_by_key, key) : TT_NONE;
 	if (group != TT_NONE && !perf->groups.items[group].size)
@@ -139,7 +139,7 @@ static struct tt_error *open_channel(struct perf_source *perf, struct tt_slot *s
 	attr.precise_ip = 0;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			   (key ? PERF_FORMAT_GROUP : 0);
-	tt_target_aim(target, &attr);
+	tt_counted_aim(target, &attr);
 	bool mapped = may_read_in_user_space(target, &attr);
 	TT_TRY_ALLOC(tt_vector_reserve(&perf->channels, perf->channels.count + 1));
 	TT_AUTO_CLOSE int fd = open_descriptor(slot, part, &attr, tid, cpu, leader);
@@ -165,7 +165,7 @@ static bool counts_on(const struct tt_event_part *part, int cpu)
 	return !part->cpus.count || tt_cpu_list_has(&part->cpus, cpu);
 }
 
-static struct tt_error *open_on_thread(struct perf_source *perf, struct tt_slot *slot, pid_t tid)
+static struct tt_error *open_on_thread(struct perf_feed *perf, struct tt_slot *slot, pid_t tid)
 {
 	int cpu = tid < 0 ? perf->feed.target->id : -1;
 	size_t first = perf->channels.count;
@@ -196,9 +196,9 @@ static struct tt_error *counted_elsewhere(const struct tt_event *event)
 		"its PMU lists those CPUs under /sys/bus/event_source/devices, and -a includes them all");
 }
 
-static struct tt_error *open_slot(struct perf_source *perf, struct tt_slot *slot)
+static struct tt_error *open_slot(struct perf_feed *perf, struct tt_slot *slot)
 {
-	const struct tt_target *target = perf->feed.target;
+	const struct tt_counted *target = perf->feed.target;
 	size_t first = perf->channels.count;
 	tt_vector_each(tid, &target->threads)
 		TT_TRY(open_on_thread(perf, slot, *tid));
@@ -212,7 +212,7 @@ static struct tt_error *open_slot(struct perf_source *perf, struct tt_slot *slot
 	return counted_elsewhere(slot->event);
 }
 
-static void close_channels(struct perf_source *perf, size_t keep)
+static void close_channels(struct perf_feed *perf, size_t keep)
 {
 	while (perf->channels.count > keep) {
 		struct channel *channel = &perf->channels.items[--perf->channels.count];
@@ -223,7 +223,7 @@ static void close_channels(struct perf_source *perf, size_t keep)
 	}
 }
 
-static struct tt_error *link_groups(struct perf_source *perf)
+static struct tt_error *link_groups(struct perf_feed *perf)
 {
 	for (uint32_t i = 0; i < perf->channels.count; i++) {
 		struct group *group = &perf->groups.items[perf->channels.items[i].group];
@@ -237,7 +237,7 @@ static struct tt_error *link_groups(struct perf_source *perf)
 
 static struct tt_error *perf_open(struct tt_feed *feed)
 {
-	struct perf_source *perf = (struct perf_source *)feed;
+	struct perf_feed *perf = (struct perf_feed *)feed;
 	tt_vector_each(slot, &feed->slots)
 		tt_vector_each(part, &(*slot)->event->parts)
 			perf->software_count += is_software(&part->attr);
@@ -252,7 +252,7 @@ static struct tt_error *perf_open(struct tt_feed *feed)
 
 static struct tt_error *perf_set_enabled(struct tt_feed *feed, bool enabled)
 {
-	struct perf_source *perf = (struct perf_source *)feed;
+	struct perf_feed *perf = (struct perf_feed *)feed;
 	unsigned long request = enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
 	tt_vector_each(group, &perf->groups)
 		if (group->size && ioctl(perf->channels.items[group->leader].fd, request, 0) < 0)
@@ -261,7 +261,7 @@ static struct tt_error *perf_set_enabled(struct tt_feed *feed, bool enabled)
 	return NULL;
 }
 
-static bool read_registers(struct perf_source *perf, const struct group *group)
+static bool read_registers(struct perf_feed *perf, const struct group *group)
 {
 	for (uint32_t i = 0, at = group->leader; i < group->size; i++) {
 		struct channel *channel = &perf->channels.items[at];
@@ -275,8 +275,7 @@ static bool read_registers(struct perf_source *perf, const struct group *group)
 }
 
 /* The kernel answers with nothing for a pinned event that found no counter. */
-__attribute__((cold)) static void fail_as_evicted(struct perf_source *perf,
-						  const struct group *group)
+__attribute__((cold)) static void fail_as_evicted(struct perf_feed *perf, const struct group *group)
 {
 	for (uint32_t i = 0, at = group->leader; i < group->size; i++) {
 		struct tt_slot *slot = perf->channels.items[at].slot;
@@ -289,7 +288,7 @@ __attribute__((cold)) static void fail_as_evicted(struct perf_source *perf,
 	}
 }
 
-static struct tt_error *read_group(struct perf_source *perf, const struct group *group)
+static struct tt_error *read_group(struct perf_feed *perf, const struct group *group)
 {
 	uint64_t *words = perf->words.items;
 	struct channel *channels = perf->channels.items;
@@ -316,7 +315,7 @@ static struct tt_error *read_group(struct perf_source *perf, const struct group 
 	return NULL;
 }
 
-static void add_up_parts(struct perf_source *perf)
+static void add_up_parts(struct perf_feed *perf)
 {
 	const struct channel *channels = perf->channels.items;
 	for (size_t i = 0; i < perf->channels.count;) {
@@ -333,7 +332,7 @@ static void add_up_parts(struct perf_source *perf)
 
 static struct tt_error *perf_read(struct tt_feed *feed, bool exact_times)
 {
-	struct perf_source *perf = (struct perf_source *)feed;
+	struct perf_feed *perf = (struct perf_feed *)feed;
 	bool registers = !exact_times && feed->target->opener.token == tt_caller_token;
 	tt_vector_each(group, &perf->groups)
 		if (group->size && !(registers && read_registers(perf, group)))
@@ -345,7 +344,7 @@ static struct tt_error *perf_read(struct tt_feed *feed, bool exact_times)
 
 struct tt_plain_group tt_perf_plain_group(const struct tt_feed *feed)
 {
-	const struct perf_source *perf = (const struct perf_source *)feed;
+	const struct perf_feed *perf = (const struct perf_feed *)feed;
 	if (perf->groups.count != 1 || perf->has_parts ||
 	    perf->software_count != perf->channels.count || perf->words.count > TT_PLAIN_WORDS)
 		return (struct tt_plain_group){0};
@@ -359,7 +358,7 @@ struct tt_plain_group tt_perf_plain_group(const struct tt_feed *feed)
 
 static void perf_close(struct tt_feed *feed)
 {
-	struct perf_source *perf = (struct perf_source *)feed;
+	struct perf_feed *perf = (struct perf_feed *)feed;
 	close_channels(perf, 0);
 	tt_vector_free(&perf->channels);
 	tt_vector_free(&perf->groups);
@@ -368,7 +367,7 @@ static void perf_close(struct tt_feed *feed)
 }
 
 const struct tt_backend tt_backend_perf = {
-	.size = sizeof(struct perf_source),
+	.size = sizeof(struct perf_feed),
 	.open = perf_open,
 	.set_enabled = perf_set_enabled,
 	.read = perf_read,

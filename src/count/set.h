@@ -13,7 +13,7 @@ struct tt_counters {
 	TT_VECTOR(struct tt_feed *) feeds;
 	bool enabled;
 	uint64_t enabled_at, enabled_time;
-	struct tt_target target;
+	struct tt_counted target;
 	tt_events events;
 };
 

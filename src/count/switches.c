@@ -153,7 +153,6 @@ static struct tt_error *start_drainer(struct switches *switches)
 {
 	TT_TRY(watch(switches, switches->stop));
 	int failure = tt_thread_start(&switches->drainer, NULL, keep_draining, switches);
-
 	switches->draining = !failure;
 	return failure ? tt_error_system(failure, "cannot start a thread to count switches") : NULL;
 }
@@ -173,7 +172,7 @@ static struct tt_error *connect_ring(struct cpu_ring *ring, int fd)
 
 static struct tt_error *follow(struct switches *switches, struct cpu_ring *ring, pid_t tid)
 {
-	const struct tt_target *target = switches->feed.target;
+	const struct tt_counted *target = switches->feed.target;
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
@@ -189,7 +188,7 @@ static struct tt_error *follow(struct switches *switches, struct cpu_ring *ring,
 		.watermark = 1,
 		.wakeup_watermark = SMALLEST_RING / 2,
 	};
-	tt_target_aim(target, &attr);
+	tt_counted_aim(target, &attr);
 	TT_TRY_ALLOC(tt_vector_reserve(&switches->fds, switches->fds.count + 1));
 	int fd = tt_perf_open(&attr, tid, ring->cpu, -1);
 	if (fd < 0 && errno == ESRCH && target->scope == TT_SCOPE_PROCESS)
@@ -204,7 +203,7 @@ static struct tt_error *follow(struct switches *switches, struct cpu_ring *ring,
 
 static struct tt_error *open_rings(struct switches *switches)
 {
-	const struct tt_target *target = switches->feed.target;
+	const struct tt_counted *target = switches->feed.target;
 	TT_AUTO_FREE tt_cpu_list cpus = {0};
 	if (target->scope == TT_SCOPE_CPU)
 		TT_TRY_ALLOC(tt_vector_push(&cpus, target->id));

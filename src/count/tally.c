@@ -1,5 +1,7 @@
 #include "count/tally.h"
 
+#include "base/clock.h"
+
 void tt_tally_add_usage(struct tt_tally *tally, const struct rusage *usage)
 {
 	struct tt_tally more;

@@ -7,7 +7,6 @@
 
 /* Sets of quantities. */
 enum {
-	TT_OTHER = 1 << TT_QUANTITY_OTHER,
 	TT_SWITCH_KINDS =
 		1 << TT_QUANTITY_VOLUNTARY_SWITCHES | 1 << TT_QUANTITY_INVOLUNTARY_SWITCHES,
 	TT_SWITCHES = 1 << TT_QUANTITY_CONTEXT_SWITCHES | TT_SWITCH_KINDS,
@@ -42,11 +41,6 @@ static inline uint64_t tt_tally_get(const struct tt_tally *tally, enum tt_quanti
 	default:
 		return tally->time;
 	}
-}
-
-static inline uint64_t tt_timeval_nanoseconds(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * TT_SECOND + (uint64_t)time.tv_usec * TT_MICROSECOND;
 }
 
 /* Sets the switches and the faults. */

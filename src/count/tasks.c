@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/shortage.h"
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
@@ -201,7 +202,8 @@ static struct tt_error *readmit(struct tt_family *family, const struct census *c
 struct tt_error *tt_family_find(struct tt_family *family)
 {
 	TT_CLEANUP(census_free) struct census census = {0};
-	TT_TRY(census_take(&census));
+	struct tt_shortage_mark mark = tt_shortage_mark();
+	TT_TRY(tt_unless_short(mark, census_take(&census), "list the processes"));
 	tt_vector_each(id, &family->strangers) {
 		struct census_entry *stranger = census_find(&census, *id);
 		if (stranger)
@@ -260,11 +262,12 @@ static bool add_process(pid_t pid, unsigned wanted, struct tt_tally *tally,
 	return whole;
 }
 
-bool tt_family_tally(const struct tt_family *family, unsigned wanted, struct tt_tally *tally,
-		     struct tt_ended_time *ended)
+struct tt_error *tt_family_tally(struct tt_family *family, unsigned wanted, struct tt_tally *tally,
+				 struct tt_ended_time *ended)
 {
-	bool whole = true;
+	struct tt_shortage_mark mark = tt_shortage_mark();
+	family->shrank = false;
 	tt_vector_each(member, &family->members)
-		whole &= add_process(member->id, wanted, tally, ended);
-	return whole;
+		family->shrank |= !add_process(member->id, wanted, tally, ended);
+	return tt_unless_short(mark, NULL, "read the counts in /proc");
 }

@@ -29,6 +29,7 @@ struct tt_family {
 	TT_VECTOR(struct tt_task) members; /* Parents come before their children. */
 	/* A member has ended whose totals no other member took over, or 0. */
 	pid_t lost;
+	bool shrank; /* A member went during the last tally, which may be too low. */
 };
 
 struct tt_error *tt_family_find(struct tt_family *family);
@@ -40,6 +41,6 @@ struct tt_ended_time {
 	int64_t least, most;
 };
 
-/* Adds up the members. False if one has gone meanwhile, so that the sum may be too low. */
-bool tt_family_tally(const struct tt_family *family, unsigned wanted, struct tt_tally *tally,
-		     struct tt_ended_time *ended);
+/* Adds up the members. */
+struct tt_error *tt_family_tally(struct tt_family *family, unsigned wanted, struct tt_tally *tally,
+				 struct tt_ended_time *ended);

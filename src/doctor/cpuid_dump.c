@@ -137,7 +137,7 @@ static bool can_do_without(struct dump *dump, uint32_t leaf)
 	struct tt_cpuid identity = {.signature = entry_of(dump, 1)->values.eax};
 	if (leaf == PERFMON_LEAF)
 		return tt_processor_describe(&identity).family < TT_FAMILY_ZEN3;
-	return leaf >= TT_CPUID_BRAND && leaf <= TT_CPUID_BRAND + 2;
+	return leaf == TT_CPUID_NODES || (leaf >= TT_CPUID_BRAND && leaf <= TT_CPUID_BRAND + 2);
 }
 
 static struct tt_cpuid_leaf look_up(void *context, uint32_t leaf)

@@ -1,6 +1,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/shortage.h"
 #include "doctor/check.h"
 
 static const struct {
@@ -46,13 +47,16 @@ bool tt_report_obstacle(struct tt_report *report, struct tt_error *obstacle)
 		return false;
 	tt_report_set(report, TT_VERDICT_MISSING, tt_error_remedy(obstacle), "%s",
 		      tt_error_cause(obstacle));
+	/* It may come from libticktally, which keeps a count of its own. */
+	tt_shortage_note(tt_error_number(obstacle));
 	tt_error_free(obstacle);
 	return true;
 }
 
 struct tt_error *tt_diagnosis_open(struct tt_diagnosis **out)
 {
-	struct tt_diagnosis *diagnosis = calloc(1, sizeof(*diagnosis));
+	struct tt_shortage_mark mark = tt_shortage_mark();
+	TT_AUTO_FREE struct tt_diagnosis *diagnosis = calloc(1, sizeof(*diagnosis));
 	TT_TRY_ALLOC(diagnosis);
 	for (size_t i = 0; i < TT_COUNT(checks); i++) {
 		struct tt_report *report = &diagnosis->reports[i];
@@ -61,7 +65,8 @@ struct tt_error *tt_diagnosis_open(struct tt_diagnosis **out)
 			(struct tt_finding){checks[i].id, checks[i].title, report->detail,
 					    report->remedy, report->verdict};
 	}
-	*out = diagnosis;
+	TT_TRY(tt_unless_short(mark, NULL, "examine this machine"));
+	*out = TT_TAKE(diagnosis);
 	return NULL;
 }
 

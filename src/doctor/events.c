@@ -7,6 +7,7 @@
 
 #include "arch/counter.h"
 #include "arch/cpuid.h"
+#include "base/shortage.h"
 #include "doctor/check.h"
 #include "event/tracepoint.h"
 #include "event/vendor.h"
@@ -119,6 +120,8 @@ void tt_check_user_reads(struct tt_report *report)
 	const char *remedy = "run `echo 1 | sudo tee /sys/bus/event_source/devices/cpu*/rdpmc`";
 #endif
 	TT_AUTO_CLOSE int fd = tt_perf_open(attr, 0, -1, -1);
+	if (fd < 0)
+		tt_shortage_note(errno);
 	if (fd < 0 || !TT_ARCH_READS_COUNTERS) {
 		tt_report_set(report, TT_VERDICT_MISSING, "", "%s",
 			      fd < 0 ? "they need hardware counters"

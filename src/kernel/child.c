@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/shortage.h"
 
 /* A signal sent to the whole process group has reached the child already. Nothing tells us so,
  * but waiting gives it time to end before it gets a second one. */
@@ -50,39 +51,44 @@ static void restore_signals(const struct tt_child *child)
 static bool silence(int *gate)
 {
 	/* The parent may have had one of the three closed. */
-	if (*gate <= STDERR_FILENO)
-		*gate = fcntl(*gate, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	int null = open("/dev/null", O_RDWR);
-	for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
+	int moved =
+		*gate > STDERR_FILENO ? *gate : fcntl(*gate, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	int null = moved < 0 ? -1 : open("/dev/null", O_RDWR);
+	if (null < 0)
+		return false;
+	*gate = moved;
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(null, fd);
 	if (null > STDERR_FILENO)
 		close(null);
-	return null >= 0;
+	return true;
 }
 
 static void note_launch(struct tt_launch *launch)
 {
-	/* The first uses of the clock and of this page fault, which is none of the command's doing.
-	 */
+	/* The first uses of the clock and of this page take faults that are not the command's. */
 	launch->usage.ru_maxrss = (long)tt_clock_read(CLOCK_THREAD_CPUTIME_ID) + (long)tt_now();
 	getrusage(RUSAGE_SELF, &launch->usage);
 	launch->time = tt_now();
 }
 
 static _Noreturn void exec_when_released(const struct tt_child *child, int gate, char *const argv[],
-					 unsigned flags)
+					 unsigned flags, char *setting)
 {
-	int failure = flags & TT_CHILD_SILENT && !silence(&gate) ? ENODEV : 0;
+	bool ready = (!setting || putenv(setting) == 0) &&
+		     (!(flags & TT_CHILD_SILENT) || silence(&gate));
+	child->launch->failure = ready ? 0 : errno;
 	char go;
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
 		restore_signals(child);
 		note_launch(child->launch);
-		if (!failure) {
+		if (ready) {
+			child->launch->tried_exec = true;
 			execvp(argv[0], argv);
-			failure = errno;
+			child->launch->failure = errno;
 		}
-		send(gate, &failure, sizeof(failure), MSG_NOSIGNAL);
 	}
+	close(gate); /* A tracer may hold up the exit. */
 	_exit(127);
 }
 
@@ -107,9 +113,7 @@ struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], unsig
 		return tt_error_system(errno, "cannot start %s", argv[0]);
 	if (pid == 0) {
 		close(ours);
-		if (setting)
-			putenv(setting);
-		exec_when_released(child, theirs, argv, flags);
+		exec_when_released(child, theirs, argv, flags, setting);
 	}
 	child->pid = pid;
 	child->gate = tt_take_fd(&ours);
@@ -120,11 +124,19 @@ struct tt_error *tt_child_fork(struct tt_child *child, char *const argv[], unsig
 struct tt_error *tt_child_release(struct tt_child *child)
 {
 	TT_AUTO_CLOSE int gate = tt_take_fd(&child->gate);
-	int failure;
-	send(gate, "", 1, MSG_NOSIGNAL);
-	if (TEMP_FAILURE_RETRY(read(gate, &failure, sizeof(failure))) != sizeof(failure))
+	/* EPIPE means that it was killed while it waited, which its status will tell. */
+	if (send(gate, "", 1, MSG_NOSIGNAL) < 0 && errno != EPIPE) {
+		child->gate = tt_take_fd(&gate);
+		return tt_error_system(errno, "cannot start %s", child->name);
+	}
+	/* Its end closes at the exec, or once that has failed. */
+	TEMP_FAILURE_RETRY(read(gate, &(char){0}, 1));
+	int failure = child->launch->failure;
+	if (!failure)
 		return NULL;
 	tt_child_wait(child);
+	if (!child->launch->tried_exec || tt_shortage_note(failure))
+		return tt_error_system(failure, "cannot start %s", child->name);
 	if (failure == ENOENT)
 		return tt_error_remedied(
 			tt_errorf(TT_ERR_NO_COMMAND, "%s: command not found", child->name),

@@ -22,6 +22,8 @@ enum tt_child_flags {
 struct tt_launch {
 	struct rusage usage;
 	uint64_t time; /* 0 until then. */
+	bool tried_exec;
+	int failure; /* An errno, of the exec or else of the steps before it. */
 };
 
 struct tt_child {

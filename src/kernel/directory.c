@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/shortage.h"
+
 static int by_name(const void *a, const void *b)
 {
 	return strverscmp(*(char *const *)a, *(char *const *)b);
@@ -17,8 +19,8 @@ static struct tt_error *read_names(DIR *directory, tt_names *names)
 	for (const struct dirent *entry; (entry = readdir(directory));) {
 		if (entry->d_name[0] == '.')
 			continue;
-		TT_TRY_ALLOC(tt_vector_push(names, NULL));
-		TT_TRY_ALLOC(names->items[names->count - 1] = strdup(entry->d_name));
+		TT_AUTO_FREE char *name = strdup(entry->d_name);
+		TT_TRY_ALLOC(name && tt_vector_push(names, TT_TAKE(name)));
 	}
 	tt_vector_sort(names, by_name);
 	return NULL;
@@ -33,7 +35,8 @@ struct tt_error *tt_directory_list(tt_names *names, const char *path_format, ...
 	va_end(args);
 	DIR *directory = opendir(path);
 	if (!directory)
-		return NULL;
+		return tt_shortage_note(errno) ? tt_error_system(errno, "cannot list %s", path)
+					       : NULL;
 	struct tt_error *error = read_names(directory, names);
 	closedir(directory);
 	return error;

@@ -7,7 +7,7 @@
 typedef TT_VECTOR(char *) tt_names;
 
 /* Appends the names that do not start with a dot, with unit_2 before unit_10. A directory that
- * cannot be read has none, so only memory can fail. */
+ * cannot be read has none, unless memory or descriptors have run out. */
 struct tt_error *tt_directory_list(tt_names *names, const char *path_format, ...) TT_PRINTF(2);
 /* The name that is `wanted`, or else differs from it only in letter case; NULL if none does. */
 const char *tt_names_find(const tt_names *names, const char *wanted);

@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/shortage.h"
+
 enum {
 	CPU_LIMIT = 65536
 };
@@ -18,14 +20,14 @@ bool tt_file_text(char *text, size_t size, const char *path_format, ...)
 	(void)vsnprintf(path, sizeof(path), path_format, args);
 	va_end(args);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	ssize_t length = read(fd, text, size - 1);
+	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
 	int failure = errno;
-	close(fd);
+	tt_closep(&fd);
 	errno = failure;
-	if (length < 0)
+	if (length < 0) {
+		tt_shortage_note(failure);
 		return false;
+	}
 	text[length - (length && text[length - 1] == '\n')] = '\0';
 	return true;
 }
@@ -106,6 +108,8 @@ struct tt_error *tt_cpu_list_online_under(const char *root, tt_cpu_list *cpus)
 	char text[4096];
 	if (tt_file_text(text, sizeof(text), "%s/sys/devices/system/cpu/online", root))
 		return tt_cpu_list_parse(text, cpus);
+	if (tt_shortage_note(errno))
+		return tt_error_system(errno, "cannot read which CPUs are online");
 	/* A sandbox may have no /sys. */
 	long count = sysconf(_SC_NPROCESSORS_ONLN);
 	for (int cpu = 0; cpu < count; cpu++)

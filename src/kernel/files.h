@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-/* Reads as much as fits, without the final newline. False, with errno, when it cannot. */
+/* Reads as much as fits, without the final newline. False, with errno, when it cannot; see
+ * base/shortage.h before taking that to mean that there is no such file. */
 bool tt_file_text(char *text, size_t size, const char *path_format, ...) TT_PRINTF(3);
 /* The number that a file holds, or `fallback`. */
 int64_t tt_file_number(const char *path, int64_t fallback);

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "arch/cpuid.h"
+
 bool tt_msr_cpuid(struct tt_cpuid *cpuid)
 {
 	return tt_cpuid_read(cpuid);

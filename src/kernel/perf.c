@@ -102,8 +102,10 @@ static struct tt_error *explain_open_files(const char *name)
 	struct rlimit limit = {0};
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return tt_error_remedied(
-		tt_errorf(TT_ERR_REFUSED, "cannot open %s: the limit of %llu open files is reached",
-			  name, (unsigned long long)limit.rlim_cur),
+		tt_error_numbered(
+			EMFILE, tt_errorf(TT_ERR_REFUSED,
+					  "cannot open %s: the limit of %llu open files is reached",
+					  name, (unsigned long long)limit.rlim_cur)),
 		"raise it with `ulimit -n 65536`, as root if the hard limit is lower");
 }
 

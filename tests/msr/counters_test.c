@@ -13,6 +13,7 @@
 
 #include <ticktally/counters.h>
 
+#include "kernel/topology.h"
 #include "msr/machine.h"
 
 static struct machine *machine;
@@ -148,6 +149,27 @@ static void a_childs_exit_leaves_its_parents_counters(void **state)
 	expect_restored();
 }
 
+static void dies_that_the_kernel_hides_are_refused(void **state)
+{
+	(void)state;
+	struct tt_cpuid epyc = {"AuthenticAMD", .signature = 0x800f12, .nodes = 3 << 8};
+	struct tt_cpuid ryzen = {"AuthenticAMD", .signature = 0x800f11};
+	struct tt_processor one_die = tt_processor_describe(&ryzen);
+	struct tt_processor four_dies = tt_processor_describe(&epyc);
+	uint64_t unit;
+	boot(MODEL_K10); /* Whose /sys shows one die. */
+	assert_null(tt_topology_unit(&one_die, 2, TT_BANK_OF_NODE, &unit));
+	assert_null(tt_topology_unit(&four_dies, 2, TT_BANK_OF_L3_CACHE, &unit));
+	struct tt_error *error = tt_topology_unit(&four_dies, 2, TT_BANK_OF_NODE, &unit);
+	assert_non_null(error);
+	assert_int_equal(tt_error_kind(error), TT_ERR_REFUSED);
+	tt_error_free(error);
+	machine_put_file("sys/devices/system/cpu/cpu2/topology/die_cpus_list", "2");
+	machine_put_file("sys/devices/system/cpu/cpu2/topology/die_id", "2");
+	assert_null(tt_topology_unit(&four_dies, 2, TT_BANK_OF_NODE, &unit));
+	assert_int_equal(unit, 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -156,6 +178,7 @@ int main(void)
 		cmocka_unit_test(a_counter_that_was_taken_over_fails_the_read),
 		cmocka_unit_test(every_end_restores_the_registers),
 		cmocka_unit_test(a_childs_exit_leaves_its_parents_counters),
+		cmocka_unit_test(dies_that_the_kernel_hides_are_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

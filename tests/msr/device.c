@@ -44,7 +44,7 @@ static int open_file(const char *name)
 	return file;
 }
 
-static void put(const char *name, const char *text)
+void machine_put_file(const char *name, const char *text)
 {
 	int file = open_file(name);
 	require(!ftruncate(file, 0) && dprintf(file, "%s\n", text) > 0, name);
@@ -59,6 +59,10 @@ static void describe_cpu(enum machine_model model, int cpu)
 	const char *files[][2] = {
 		{"topology/physical_package_id", model == MODEL_ZEN4 && cpu >= 2 ? "1" : "0"},
 		{"topology/die_id", model == MODEL_ZEN4 ? own : "0"},
+		{"topology/package_cpus_list", model != MODEL_ZEN4 ? "0-3"
+					       : cpu < 2	   ? "0-1"
+								   : "2-3"},
+		{"topology/die_cpus_list", model == MODEL_ZEN4 ? own : "0-3"},
 		{"cache/index0/level", "1"},
 		{"cache/index0/shared_cpu_list", own},
 		{"cache/index1/level", "2"},
@@ -70,7 +74,7 @@ static void describe_cpu(enum machine_model model, int cpu)
 		char name[128];
 		(void)snprintf(name, sizeof(name), "sys/devices/system/cpu/cpu%d/%s", cpu,
 			       files[i][0]);
-		put(name, files[i][1]);
+		machine_put_file(name, files[i][1]);
 	}
 }
 
@@ -93,14 +97,14 @@ struct machine *machine_create(enum machine_model model, enum machine_obstacle o
 	machine->model = model;
 	machine->obstacle = obstacle;
 	machine_power_on(machine);
-	put("sys/devices/system/cpu/online", "0-3");
+	machine_put_file("sys/devices/system/cpu/online", "0-3");
 	for (int cpu = 0; cpu < MACHINE_CPUS; cpu++)
 		describe_cpu(model, cpu);
-	put("sys/kernel/security/lockdown", obstacle == OBSTACLE_LOCKDOWN
-						    ? "none [integrity] confidentiality"
-						    : "[none] integrity confidentiality");
-	put("sys/module/msr/parameters/allow_writes",
-	    obstacle == OBSTACLE_WRITES_OFF ? "off" : "default");
+	machine_put_file("sys/kernel/security/lockdown",
+			 obstacle == OBSTACLE_LOCKDOWN ? "none [integrity] confidentiality"
+						       : "[none] integrity confidentiality");
+	machine_put_file("sys/module/msr/parameters/allow_writes",
+			 obstacle == OBSTACLE_WRITES_OFF ? "off" : "default");
 	return machine;
 }
 

@@ -43,8 +43,7 @@ static const struct model {
 		},
 	[MODEL_SKYLAKE] =
 		{
-			.cpuid = {"GenuineIntel", .signature = 0x506e3, .architectural = 0x7300404,
-				  .fixed = 0x603},
+			.cpuid = {"GenuineIntel", .signature = 0x506e3, .architectural = 0x7300404},
 			.banks = {{4, 0x186, 0xc1, 1, 0xffffffff}},
 			.control = 0x38f,
 			.control_bits = 0x70000000f,

@@ -66,6 +66,8 @@ struct machine {
 /* These keep it in the folder that $FAKE_MACHINE names, and abort on failure. */
 struct machine *machine_create(enum machine_model model, enum machine_obstacle obstacle);
 struct machine *machine_get(void);
+/* Writes one of its system files, such as "sys/devices/system/cpu/online". */
+void machine_put_file(const char *name, const char *text);
 
 void machine_power_on(struct machine *machine);
 struct tt_cpuid machine_cpuid(const struct machine *machine);
