@@ -92,6 +92,28 @@ class LockedDown(Case):
         self.write("end", "")
         self.assertEqual(recorder.stdout.readline(), "on\n")
 
+    def abandon(self, call, *flags):
+        program = self.program("abandoned.c", flags=flags, name=call)
+        recorder = self.start(self.program("deny_perf.c"), errno.EPERM, ticktally_path(), "record",
+                              "--", program, call)
+        self.assertEqual(recorder.stdout.readline(), "whole\n")
+        self.assertEqual(recorder.wait(), -signal.SIGKILL)
+
+    @only_x86_64
+    def test_a_transfer_outlives_a_killed_recorder(self):
+        for call in ("write", "writev", "sendmsg"):
+            with self.subTest(call):
+                self.abandon(call)
+
+    @only_x86_64
+    def test_a_32_bit_transfer_outlives_a_killed_recorder(self):
+        flags = ("-m32", "-idirafter", "/usr/include/x86_64-linux-gnu")  # For <asm/socket.h>.
+        try:
+            self.execute(self.program("abandoned.c", flags=flags), status=None)
+        except OSError as error:
+            self.skipTest(f"this kernel does not run 32-bit programs: {error}")
+        self.abandon("sendmsg", *flags)
+
     def test_both_refusals_are_named(self):
         deny = self.program("deny_perf.c", flags=("-DALSO=SYS_ptrace",))
         done = self.execute(deny, errno.EPERM, ticktally_path(), "record", "--", "true", status=125,

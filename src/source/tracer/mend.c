@@ -134,12 +134,13 @@ static bool would_be_whole(pid_t tid, const struct tt_transfer *transfer)
 
 struct piece {
 	uint64_t address, length;
+	uint64_t later, later_count; /* The iovecs that follow it. */
 };
 
 static struct piece take_piece(struct tt_cursor *words, size_t word_size)
 {
 	uint64_t address = tt_cursor_sized(words, word_size);
-	return (struct piece){address, tt_cursor_sized(words, word_size)};
+	return (struct piece){.address = address, .length = tt_cursor_sized(words, word_size)};
 }
 
 /* The first part of the program's buffers that has not been moved; empty if there is none. */
@@ -149,10 +150,11 @@ static struct piece next_piece(pid_t tid, const struct tt_transfer *transfer)
 	const uint64_t *arguments = transfer->call.arguments + (layout != RANDOM);
 	size_t word = transfer->registers.word_size;
 	uint64_t done = (uint64_t)transfer->call.result;
-	struct piece given = {arguments[0], arguments[layout == FILE_TO ? 2 : 1]};
+	struct piece given = {.address = arguments[0],
+			      .length = arguments[layout == FILE_TO ? 2 : 1]};
 	if (layout != VECTOR && layout != MESSAGE)
-		return (struct piece){given.address + done,
-				      given.length - TT_MIN(done, given.length)};
+		return (struct piece){.address = given.address + done,
+				      .length = given.length - TT_MIN(done, given.length)};
 	uint64_t room[2 * IOV_MAX];
 	struct tt_cursor words;
 	if (layout == MESSAGE) {
@@ -162,16 +164,21 @@ static struct piece next_piece(pid_t tid, const struct tt_transfer *transfer)
 	}
 	size_t size = TT_MIN(given.length, IOV_MAX) * 2 * word;
 	words = tt_cursor_over(room, tt_tracee_read(tid, given.address, room, size));
-	while (tt_cursor_left(&words)) {
+	struct piece next = {0};
+	uint64_t end = 0;
+	for (uint64_t later = given.address + 2 * word; tt_cursor_left(&words); later += 2 * word) {
 		struct piece piece = take_piece(&words, word);
-		if (done < piece.length)
-			return (struct piece){piece.address + done, piece.length - done};
-		done -= piece.length;
+		end += piece.length;
+		if (next.length)
+			next.later_count += end <= LARGEST_TRANSFER;
+		else if (done < end)
+			next = (struct piece){piece.address + piece.length - (end - done),
+					      end - done, later, 0};
 	}
-	return (struct piece){0};
+	return next;
 }
 
-static bool move_piece(pid_t tid, const struct tt_transfer *transfer, struct piece piece)
+static bool move_piece(pid_t tid, struct tt_transfer *transfer, struct piece piece)
 {
 	uint64_t length = TT_MIN(piece.length, LARGEST_TRANSFER - (uint64_t)transfer->call.result);
 	struct tt_system_call rest = transfer->call;
@@ -184,10 +191,12 @@ static bool move_piece(pid_t tid, const struct tt_transfer *transfer, struct pie
 	} else {
 		rest = (struct tt_system_call){
 			.number = rest.number,
+			.result = rest.result,
 			.arguments = {rest.arguments[0], piece.address, length,
 				      flags_of(transfer) & ~(uint64_t)MSG_FASTOPEN}};
 	}
-	return length && tt_registers_repeat(tid, &transfer->registers, &rest);
+	struct tt_detour detour = {rest, piece.later, piece.later_count};
+	return length && tt_detour_take(tid, &transfer->registers, &detour, &transfer->site);
 }
 
 /* 32-bit C libraries reach the socket calls through one, whose arguments are in memory. */
@@ -216,7 +225,8 @@ bool tt_mend(pid_t tid, const struct tt_registers *registers, const struct tt_sy
 	for (size_t i = 0; call->result > 0 && i < TT_COUNT(kinds); i++) {
 		if (kinds[i].number[wide] != made.number)
 			continue;
-		*transfer = (struct tt_transfer){&kinds[i], *registers, made, false};
+		*transfer = (struct tt_transfer){
+			.kind = &kinds[i], .registers = *registers, .call = made};
 		struct piece piece = next_piece(tid, transfer);
 		return piece.length && would_be_whole(tid, transfer) &&
 		       move_piece(tid, transfer, piece);

@@ -69,6 +69,15 @@ static unsigned long long *argument(struct tt_registers *registers, size_t index
 	return registers->word_size == 8 ? wide[index] : narrow[index];
 }
 
+void tt_registers_arguments(const struct tt_registers *registers,
+			    uint64_t arguments[TT_CALL_ARGUMENTS])
+{
+	struct tt_registers copy = *registers;
+	for (size_t i = 0; i < TT_CALL_ARGUMENTS; i++)
+		arguments[i] =
+			*argument(&copy, i) & (copy.word_size == 8 ? UINT64_MAX : UINT32_MAX);
+}
+
 bool tt_registers_call(pid_t tid, const struct tt_registers *registers, struct tt_system_call *call)
 {
 	bool wide = registers->word_size == 8;
@@ -80,9 +89,7 @@ bool tt_registers_call(pid_t tid, const struct tt_registers *registers, struct t
 	    memcmp(code, wide ? "\x0f\x05" : "\xcd\x80", CALL_SIZE) != 0)
 		return false;
 	call->result = wide ? (int64_t)registers->all.rax : (int32_t)registers->all.rax;
-	struct tt_registers copy = *registers;
-	for (size_t i = 0; i < TT_CALL_ARGUMENTS; i++)
-		call->arguments[i] = *argument(&copy, i) & (wide ? UINT64_MAX : UINT32_MAX);
+	tt_registers_arguments(registers, call->arguments);
 	return true;
 }
 
@@ -93,11 +100,12 @@ bool tt_registers_return(pid_t tid, const struct tt_registers *registers, int64_
 	return ptrace(PTRACE_SETREGS, tid, NULL, &changed) == 0;
 }
 
-bool tt_registers_repeat(pid_t tid, const struct tt_registers *registers,
+bool tt_registers_divert(pid_t tid, const struct tt_registers *registers, uint64_t pc, uint64_t sp,
 			 const struct tt_system_call *call)
 {
 	struct tt_registers changed = *registers;
-	changed.all.rip -= CALL_SIZE;
+	changed.all.rip = pc;
+	changed.all.rsp = sp;
 	for (size_t i = 0; i < TT_CALL_ARGUMENTS; i++)
 		*argument(&changed, i) = call->arguments[i];
 	return tt_registers_return(tid, &changed, call->number);
@@ -144,13 +152,6 @@ bool tt_registers_return(pid_t tid, const struct tt_registers *registers, int64_
 {
 	(void)tid, (void)registers, (void)result;
 	return false;
-}
-
-bool tt_registers_repeat(pid_t tid, const struct tt_registers *registers,
-			 const struct tt_system_call *call)
-{
-	(void)call;
-	return tt_registers_return(tid, registers, 0);
 }
 
 #endif

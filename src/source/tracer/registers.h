@@ -40,8 +40,12 @@ bool tt_registers_call(pid_t tid, const struct tt_registers *registers,
 		       struct tt_system_call *call);
 /* Makes the call that `registers` are leaving return `result`. */
 bool tt_registers_return(pid_t tid, const struct tt_registers *registers, int64_t result);
-/* Makes the thread go back to the instruction of that call, and make `call` there. */
-bool tt_registers_repeat(pid_t tid, const struct tt_registers *registers,
+#if defined(__x86_64__)
+void tt_registers_arguments(const struct tt_registers *registers,
+			    uint64_t arguments[TT_CALL_ARGUMENTS]);
+/* Makes the thread go on at `pc` and `sp`, with the registers for `call`. */
+bool tt_registers_divert(pid_t tid, const struct tt_registers *registers, uint64_t pc, uint64_t sp,
 			 const struct tt_system_call *call);
+#endif
 /* Where the process's memory can be read: how many bytes were, before an unmapped page. */
 size_t tt_tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size);

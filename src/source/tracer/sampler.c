@@ -225,8 +225,7 @@ static struct tt_error *handle_stop(struct tt_sampler *sampler, struct tt_traced
 			 tt_mend(tid, &snapshot.registers, &snapshot.call, &thread->transfer);
 		error = copy_thread(sampler, thread, &snapshot);
 	}
-	if (follow && !thread->transfer.inside &&
-	    (sampler->ending || !transfer_survives(tid, stop, signal))) {
+	if (follow && !thread->transfer.inside && !transfer_survives(tid, stop, signal)) {
 		tt_transfer_end(tid, &thread->transfer);
 		follow = false;
 	}
@@ -295,14 +294,6 @@ struct tt_error *tt_sampler_collect(struct tt_sampler *sampler)
 		TT_TRY(error);
 	}
 	return NULL;
-}
-
-void tt_sampler_end_transfers(struct tt_sampler *sampler)
-{
-	sampler->ending = true;
-	tt_vector_each(thread, &sampler->held)
-		if ((*thread)->hold == TT_IN_TRANSFER)
-			ptrace(PTRACE_INTERRUPT, (*thread)->tid, NULL, NULL);
 }
 
 void tt_sampler_unblock(struct tt_sampler *sampler)

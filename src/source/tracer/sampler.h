@@ -15,7 +15,6 @@ struct tt_sampler {
 	uint32_t event;
 	TT_VECTOR(struct tt_traced_thread *) held;
 	TT_VECTOR(uint8_t) stack;
-	bool ending;
 	_Atomic pid_t attaching_to; /* A process, while an attach to it may be waiting. */
 };
 
@@ -23,8 +22,6 @@ struct tt_sampler {
 struct tt_error *tt_sampler_ask(struct tt_sampler *sampler, struct tt_traced_thread *thread);
 /* Samples and releases the threads that have stopped. Does not wait. */
 struct tt_error *tt_sampler_collect(struct tt_sampler *sampler);
-/* Makes transfers that are still being finished return what they have. */
-void tt_sampler_end_transfers(struct tt_sampler *sampler);
 void tt_sampler_free(struct tt_sampler *sampler);
 /* An attach waits for an exec, and an exec waits until the tracer has reaped the threads that it
  * killed. Another thread has to call this now and then, to break that circle. */

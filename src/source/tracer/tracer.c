@@ -15,7 +15,7 @@
 /* Without SIGCHLD, how soon a thread that was asked to stop is looked at again. */
 #define FIRST_PAUSE (20 * TT_MICROSECOND)
 #define VISIT_INTERVAL (50 * TT_MILLISECOND)
-/* At the end, how long transfers get to finish, and then how long threads get to stop. */
+/* At the end, how long a transfer is still followed, and how long threads get to stop. */
 #define TRANSFER_GRACE (200 * TT_MILLISECOND)
 #define STOP_GRACE TT_SECOND
 #define LARGEST_STACK (8 * TT_MIB)
@@ -151,26 +151,30 @@ static struct tt_error *sample_until_told(struct tracer *tracer)
 	return NULL;
 }
 
-static void release_for(struct tracer *tracer, uint64_t grace)
+static void release_all(struct tracer *tracer)
 {
-	for (uint64_t end = tt_now() + grace; tt_now() < end;) {
+	for (uint64_t start = tt_now();; pause_until(tracer, tt_now() + TT_MILLISECOND)) {
 		tt_error_free(tt_sampler_collect(&tracer->sampler));
-		if (!tracer->sampler.held.count)
+		uint64_t grace = 0;
+		tt_vector_each(thread, &tracer->sampler.held) {
+			bool is_blocked =
+				(*thread)->hold == TT_IN_TRANSFER && (*thread)->transfer.inside;
+			grace = TT_MAX(grace, is_blocked ? TRANSFER_GRACE : STOP_GRACE);
+		}
+		if (tt_now() - start >= grace)
 			return;
-		pause_until(tracer, tt_now() + TT_MILLISECOND);
 	}
 }
 
-/* When this thread ends, the kernel detaches whatever it still holds. */
+/* When this thread ends, the kernel detaches whatever it still holds, and a transfer goes on by
+ * itself. */
 static void *run(void *context)
 {
 	struct tracer *tracer = context;
 	tt_schedule_promptly();
 	tracer->failure = sample_until_told(tracer);
 	tracer->failed = tracer->failure != NULL;
-	release_for(tracer, TRANSFER_GRACE);
-	tt_sampler_end_transfers(&tracer->sampler);
-	release_for(tracer, STOP_GRACE);
+	release_all(tracer);
 	/* One more look, for those that have ended and those that outlive the command. */
 	struct tt_tracees *tracees = &tracer->sampler.tracees;
 	tt_error_free(tt_orphans_attend(&tracer->orphans, tracees));
