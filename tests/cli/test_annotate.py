@@ -69,7 +69,8 @@ class CompiledCase(AnnotateCase):
 
 class RealPrograms(CompiledCase):
     def test_hot_lines_with_inlined_code_clones_and_targets(self):
-        self.build_and_record()
+        # After a tail call, samples in fflush would be under main's call but not in churn_first.
+        self.build_and_record("-fno-optimize-sibling-calls")
         first = self.assert_finds_the_hot_line("churn_first")
         self.assertLessEqual({"fflush@plt", "complain", "churn_first.cold"}, self.targets(first))
         self.assertEqual({row["symbol"] for row in first["instructions"]},
@@ -86,7 +87,8 @@ class RealPrograms(CompiledCase):
 
         calls = [row for row in self.annotate("main")["instructions"]
                  if row["target"] == "churn_first" and row["total"]]
-        self.assertEqual([(row["self"], row["total"]) for row in calls], [(0, first["total"])])
+        # A sample can fall on the call instruction itself.
+        self.assertEqual([row["total"] - row["self"] for row in calls], [first["total"]])
 
         shown = self.text("first")
         self.assertRegex(shown, r"(?s)Hottest lines\n[^\n]* > app.c:\d+ .*Instructions in")
