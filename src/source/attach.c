@@ -55,7 +55,7 @@ struct tt_error *tt_attach_stragglers(struct tt_attaching *attaching,
 	TT_TRY(sweep(attaching, request, taps, lanes));
 	/* A thread that was being born as the taps started may have inherited stopped ones. */
 	if (attaching->covered.count != before)
-		tt_taps_switch(taps, TT_TAP_TRACKS | TT_TAP_SAMPLES, true);
+		tt_taps_switch(taps, TT_TAP_TRACKS | TT_TAP_SAMPLES | TT_TAP_COUNTS, true);
 	unsigned done = ++attaching->late_sweeps;
 	attaching->sweep_at = done < LATE_SWEEPS ? tt_now() + (TT_MILLISECOND << done) : 0;
 	return NULL;

@@ -14,6 +14,9 @@ enum {
 #define IDLE_VISITS (10 * TT_MILLISECOND)
 /* A task that is born during a shift may miss half of it. */
 #define SHIFT_AGAIN_AFTER TT_MILLISECOND
+/* Counts are read no more often than this, and for at most one part in so many of the time. */
+#define COUNT_INTERVAL (10 * TT_MILLISECOND)
+#define COUNT_TIME_SHARE 200
 
 struct live {
 	struct tt_source source;
@@ -23,7 +26,8 @@ struct live {
 	struct tt_lanes lanes;
 	struct tt_attaching attaching;
 	struct tt_gearbox gearbox;
-	uint64_t shift_again_at, strides_again_at;
+	uint64_t shift_again_at;
+	uint64_t count_at; /* When to read the counts next. */
 	uint64_t interval; /* Between two samples of a busy thread. */
 };
 
@@ -38,38 +42,67 @@ static struct tt_error *start(struct tt_source *source, const struct tt_sink *si
 	tt_taps_switch(&live->taps, tracker->role, true);
 	TT_TRY(tt_procfs_describe(request, tracker->attr.mmap_data, sink));
 	if (tracker->role == TT_TAP_TRACKS)
-		tt_taps_switch(&live->taps, TT_TAP_SAMPLES, true);
+		tt_taps_switch(&live->taps, TT_TAP_SAMPLES | TT_TAP_COUNTS, true);
+	return NULL;
+}
+
+static struct tt_error *tell_count(const struct live *live, enum tt_record_kind kind,
+				   uint32_t event, const struct tt_sink *sink)
+{
+	uint64_t count = live->lanes.saw_doubles ? 0 : tt_taps_count(&live->taps, event);
+	return sink->take(sink->context, &(struct tt_record){.kind = kind,
+							     .event = event,
+							     .time = tt_now(),
+							     .total = {count}});
+}
+
+/* The counts are read first, so that they hold no event whose sample is still to come. */
+static struct tt_error *drain_with_counts(struct live *live, const struct tt_sink *sink)
+{
+	uint64_t start = tt_clock_read(CLOCK_THREAD_CPUTIME_ID);
+	tt_taps_read(&live->taps, TT_TAP_COUNTS);
+	uint64_t cost = tt_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+	live->count_at = tt_now() + TT_MAX(COUNT_INTERVAL, COUNT_TIME_SHARE * cost);
+	TT_TRY(tt_lanes_drain(&live->lanes, sink));
+	tt_vector_each(tap, &live->taps.all)
+		if (tap->role == TT_TAP_COUNTS)
+			TT_TRY(tell_count(live, TT_RECORD_COUNT, tap->event->index, sink));
 	return NULL;
 }
 
 static struct tt_error *drain(struct tt_source *source, const struct tt_sink *sink)
 {
-	return tt_lanes_drain(&((struct live *)source)->lanes, sink);
+	struct live *live = (struct live *)source;
+	return live->count_at && tt_now() >= live->count_at ? drain_with_counts(live, sink)
+							    : tt_lanes_drain(&live->lanes, sink);
 }
 
-/* Fits the copy to the most bytes of stack that a sample has needed lately. */
-static void shift_gear(struct live *live, uint64_t depth, uint64_t now)
+/* Fits the copy to the most bytes of stack that a sample has needed lately, or repeats the last
+ * shift `again`. Returns whether the gear has changed. */
+static bool shift_gear(struct live *live, const struct tt_moment *moment, bool again)
 {
 	bool was_small = live->gearbox.small;
-	bool small = tt_gearbox_choose(&live->gearbox, depth, now);
-	if (small == was_small && (!live->shift_again_at || now < live->shift_again_at))
-		return;
-	live->shift_again_at = small != was_small ? now + SHIFT_AGAIN_AFTER : 0;
+	bool small = tt_gearbox_choose(&live->gearbox, moment->depth, moment->now);
+	if (small == was_small && !again)
+		return false;
 	/* In this order a mapping or a fork may be told twice, which is harmless, but is never
 	 * missed. */
 	tt_taps_switch(&live->taps, small ? TT_TAP_SMALL_GEAR : TT_TAP_SAMPLES, true);
 	tt_taps_switch(&live->taps, small ? TT_TAP_SAMPLES : TT_TAP_SMALL_GEAR, false);
+	return small != was_small;
 }
 
-static void shift_strides(struct live *live, struct tt_moment *moment)
+/* Only a lone clock has gears, and a clock has no strides. */
+static void shift(struct live *live, struct tt_moment *moment)
 {
-	bool again = live->strides_again_at && moment->now >= live->strides_again_at;
-	if (tt_taps_shift_strides(&live->taps, again))
-		live->strides_again_at = moment->now + SHIFT_AGAIN_AFTER;
+	bool again = live->shift_again_at && moment->now >= live->shift_again_at;
+	if (live->sizes.has_small_gear ? shift_gear(live, moment, again)
+				       : tt_taps_shift_strides(&live->taps, again))
+		live->shift_again_at = moment->now + SHIFT_AGAIN_AFTER;
 	else if (again)
-		live->strides_again_at = 0;
-	if (live->strides_again_at)
-		moment->wake_at = TT_MIN(moment->wake_at, live->strides_again_at);
+		live->shift_again_at = 0;
+	if (live->shift_again_at)
+		moment->wake_at = TT_MIN(moment->wake_at, live->shift_again_at);
 }
 
 /* Our own timer costs the program nothing, where a wake-up by the kernel costs it an interrupt. */
@@ -88,31 +121,17 @@ static struct tt_error *visit(struct tt_source *source, struct tt_moment *moment
 				    moment->now));
 	if (live->attaching.sweep_at)
 		moment->wake_at = TT_MIN(moment->wake_at, live->attaching.sweep_at);
-	shift_strides(live, moment);
-	if (live->sizes.has_small_gear)
-		shift_gear(live, moment->depth, moment->now);
+	shift(live, moment);
 	if (live->sizes.follows_samples && !live->request->thrifty)
 		moment->wake_at = TT_MIN(moment->wake_at, next_sample_time(live, moment->now));
 	return NULL;
 }
 
-static struct tt_error *tell_total(const struct live *live, uint32_t event,
-				   const struct tt_sink *sink)
-{
-	struct tt_record record = {.kind = TT_RECORD_TOTAL, .event = event, .time = tt_now()};
-	tt_vector_each(tap, &live->taps.all) {
-		if (tap->event->index != event)
-			continue;
-		record.total.count += live->lanes.saw_doubles ? 0 : tap->count;
-		record.total.lost += tap->lost;
-	}
-	return sink->take(sink->context, &record);
-}
-
 static struct tt_error *stop(struct tt_source *source, const struct tt_sink *sink)
 {
 	struct live *live = (struct live *)source;
-	tt_taps_stop(&live->taps);
+	tt_taps_switch(&live->taps, ~(unsigned)TT_TAP_FOLLOWS, false);
+	tt_taps_read(&live->taps, ~(unsigned)TT_TAP_FOLLOWS);
 	TT_TRY(tt_lanes_drain(&live->lanes, sink));
 	uint64_t lost = 0;
 	uint32_t event_count = 0;
@@ -127,7 +146,7 @@ static struct tt_error *stop(struct tt_source *source, const struct tt_sink *sin
 						      .time = tt_now(),
 						      .lost = lost - live->lanes.lost}));
 	for (uint32_t event = 0; event < event_count; event++)
-		TT_TRY(tell_total(live, event, sink));
+		TT_TRY(tell_count(live, TT_RECORD_TOTAL, event, sink));
 	return NULL;
 }
 
@@ -159,6 +178,9 @@ static struct tt_error *open_taps(struct live *live)
 	struct tt_request *request = live->request;
 	live->sizes.has_small_gear &= can_shift_gear(request);
 	TT_TRY(tt_taps_plan(&live->taps, request, &live->sizes));
+	tt_vector_each(tap, &live->taps.all)
+		if (tap->role == TT_TAP_COUNTS)
+			live->count_at = tt_now();
 	if (request->target == TT_TARGET_PROCESSES) {
 		live->lanes.expects_doubles = true;
 		return tt_attach(&live->attaching, request, &live->taps, &live->lanes);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "source/governor.h"
+#include "source/standby.h"
 
 /* A CPU was busy between two samples of one thread that are no further apart. */
 #define BUSY_GAP (10 * TT_MILLISECOND)
@@ -19,6 +20,12 @@
 #define LULL (250 * TT_MILLISECOND)
 /* The most of a period by which one sample's weight makes up for the debt. */
 #define INSTALMENT 0.25
+/* The share of all events so far by which the weights may be ahead or behind. */
+#define TOLERANCE 0.005
+/* More than that is paid after this many of the governor's windows without a sample. */
+#define PATIENCE 2
+/* For how long a sample in reserve keeps the program's labels from being forgotten. */
+#define LABEL_TIME (50 * TT_MILLISECOND)
 
 struct sighting {
 	uint64_t time;
@@ -39,6 +46,10 @@ struct pacer {
 	double surplus; /* Of busy time over wall time, not yet observed. */
 	TT_VECTOR(struct sighting) last_on_cpu;
 	double life, since_exit; /* Events between two exits: as a rule, and now. */
+	/* Events that the carrier has told of, that only the kernel's count has, and in weights. */
+	uint64_t carried, missed, paid;
+	uint64_t paid_at, hurried_at;
+	struct tt_standby standby;
 };
 
 struct pacing {
@@ -116,22 +127,79 @@ static void govern(struct pacer *pacer, double events, double seconds)
 		pacer->progress *= former.period / pacer->kept.period;
 }
 
-/* What a sample of the carrier weighs, or 0 if it is not kept. To weigh it by the events since the
- * last one would give the end of each burst to the code that runs next. */
-static uint64_t weigh(struct pacer *pacer, uint64_t events)
+static double owed(const struct pacer *pacer)
+{
+	return (double)(int64_t)(pacer->carried + pacer->missed - pacer->paid);
+}
+
+static double tolerance(const struct pacer *pacer)
+{
+	return floor(TOLERANCE * (double)(pacer->carried + pacer->missed));
+}
+
+/* The events that a sample of the carrier stands for, or 0 if it is not kept. To weigh it by those
+ * since the last one would give the end of each burst to the code that runs next. */
+static double due_to(struct pacer *pacer, uint64_t events)
 {
 	double period = pacer->kept.period;
 	if ((double)events >= period)
-		return events;
+		return (double)events;
 	pacer->progress += (double)events / period;
-	if (pacer->progress < 1)
-		return 0;
-	double due = floor(pacer->progress) * period;
-	pacer->progress -= floor(pacer->progress);
-	double most = INSTALMENT * period;
+	double periods = floor(pacer->progress);
+	pacer->progress -= periods;
+	return periods * period;
+}
+
+/* While the period is a large part of all events, as in a short program, chance does not even out,
+ * and the tolerance sets the weight. */
+static uint64_t weigh(struct pacer *pacer, double due)
+{
+	double most = INSTALMENT * due;
 	double weight = round(due + TT_MAX(-most, fmin(pacer->debt, most)));
-	pacer->debt -= weight - due;
-	return (uint64_t)weight;
+	double highest = owed(pacer) + tolerance(pacer);
+	weight = fmax(weight, owed(pacer) - tolerance(pacer));
+	pacer->debt = weight > highest ? 0 : pacer->debt - (weight - due);
+	return (uint64_t)fmax(fmin(weight, highest), 1);
+}
+
+static struct tt_error *pay(const struct pacing *pacing, struct pacer *pacer,
+			    struct tt_record sample, uint64_t weight)
+{
+	sample.sample.period = weight;
+	pacer->paid += weight;
+	pacer->paid_at = pacer->observed_until;
+	pacer->standby.events = 0;
+	return pacing->next.take(pacing->next.context, &sample);
+}
+
+/* Gives all that is owed to the sample in reserve. */
+static struct tt_error *settle(const struct pacing *pacing, struct pacer *pacer)
+{
+	if (pacer->standby.sample.kind != TT_RECORD_SAMPLE || owed(pacer) <= 0)
+		return NULL;
+	pacer->debt = pacer->progress = 0;
+	return pay(pacing, pacer, pacer->standby.sample, (uint64_t)owed(pacer));
+}
+
+/* Drops the sample in reserve, and tells of its thread's exit unless another event's needs it. */
+static struct tt_error *dismiss(const struct pacing *pacing, struct pacer *pacer)
+{
+	struct tt_record exit = pacer->standby.exit;
+	pacer->standby.sample.kind = pacer->standby.exit.kind = TT_RECORD_OTHER;
+	if (exit.kind != TT_RECORD_EXIT)
+		return NULL;
+	tt_vector_each(other, &pacing->pacers)
+		if (other->standby.exit.kind == TT_RECORD_EXIT &&
+		    other->standby.exit.tid == exit.tid)
+			return NULL;
+	return pacing->next.take(pacing->next.context, &exit);
+}
+
+static struct tt_error *reserve(const struct pacing *pacing, struct pacer *pacer,
+				const struct tt_record *sample)
+{
+	TT_TRY(dismiss(pacing, pacer));
+	return tt_standby_keep(&pacer->standby, sample);
 }
 
 /* There were `events` more by `time`, which kept a CPU busy for `busy`. */
@@ -163,41 +231,135 @@ static struct tt_error *take_sample(const struct pacing *pacing, struct pacer *p
 	uint64_t busy = last->tid == record->tid && gap <= BUSY_GAP ? gap : 0;
 	*last = (struct sighting){record->time, record->tid};
 	TT_TRY(observe(pacing, pacer, record->time, sample->period, busy));
-	uint64_t weight = weigh(pacer, sample->period);
-	if (!weight)
-		return NULL;
-	struct tt_record kept = *record;
-	kept.sample.period = weight;
-	return pacing->next.take(pacing->next.context, &kept);
+	pacer->carried += sample->period;
+	pacer->paid_at = pacer->paid_at ?: record->time;
+	double due = due_to(pacer, sample->period);
+	/* The period has shrunk since a burst, whose events are not this sample's. */
+	bool overdue = owed(pacer) > tolerance(pacer) + (1 + INSTALMENT) * due + 1;
+	if (due > 0 && !overdue) {
+		TT_TRY(reserve(pacing, pacer, record));
+		return pay(pacing, pacer, *record, weigh(pacer, due));
+	}
+	if (tt_standby_draw(&pacer->standby, sample->period))
+		TT_TRY(reserve(pacing, pacer, record));
+	return due > 0 ? settle(pacing, pacer) : NULL;
+}
+
+/* The carrier misses what is lost, and the unfinished stride of each task and of each shift. */
+static void take_count(struct pacer *pacer, uint64_t count)
+{
+	if (!count)
+		return;
+	uint64_t missed = count - TT_MIN(count, pacer->carried);
+	pacer->debt += (double)missed - (double)pacer->missed;
+	if (missed > pacer->missed && pacer->standby.sample.kind == TT_RECORD_SAMPLE)
+		pacer->standby.events += missed - pacer->missed;
+	pacer->missed = missed;
+}
+
+static struct tt_error *take_exit(const struct pacing *pacing, const struct tt_record *record)
+{
+	bool waits = false;
+	tt_vector_each(pacer, &pacing->pacers) {
+		pacer->life += (pacer->since_exit - pacer->life) / 4;
+		pacer->since_exit = 0;
+		struct tt_standby *standby = &pacer->standby;
+		if (standby->sample.kind == TT_RECORD_SAMPLE &&
+		    standby->sample.tid == record->tid) {
+			standby->exit = *record;
+			waits = true;
+		}
+	}
+	return waits ? NULL : pacing->next.take(pacing->next.context, record);
+}
+
+static uint64_t patience(const struct pacer *pacer)
+{
+	return (uint64_t)(PATIENCE * tt_governor_window(&pacer->kept) * (double)TT_SECOND);
+}
+
+/* No other sample may follow, so it is used while it can be; but seldom, to keep the rate. */
+static struct tt_error *give_up_standby(const struct pacing *pacing, struct pacer *pacer,
+					uint64_t time)
+{
+	if (owed(pacer) > tolerance(pacer) &&
+	    (!pacer->hurried_at || time > pacer->hurried_at + patience(pacer))) {
+		pacer->hurried_at = time;
+		TT_TRY(settle(pacing, pacer));
+	}
+	pacer->standby.events = 0;
+	return dismiss(pacing, pacer);
+}
+
+static struct pacer *pacer_of(const struct pacing *pacing, const struct tt_record *record)
+{
+	return record->event < pacing->pacers.count && pacing->pacers.items[record->event].first
+		       ? &pacing->pacers.items[record->event]
+		       : NULL;
 }
 
 static struct tt_error *take(void *context, const struct tt_record *record)
 {
 	struct pacing *pacing = context;
-	if (record->kind == TT_RECORD_SAMPLE && record->event < pacing->pacers.count &&
-	    pacing->pacers.items[record->event].first)
-		return take_sample(pacing, &pacing->pacers.items[record->event], record);
-	if (record->kind == TT_RECORD_EXIT) {
-		tt_vector_each(pacer, &pacing->pacers) {
-			pacer->life += (pacer->since_exit - pacer->life) / 4;
-			pacer->since_exit = 0;
-		}
-	}
+	struct pacer *own = pacer_of(pacing, record);
+	if (own && record->kind == TT_RECORD_SAMPLE)
+		return take_sample(pacing, own, record);
+	if (own && (record->kind == TT_RECORD_COUNT || record->kind == TT_RECORD_TOTAL))
+		take_count(own, record->total.count);
+	if (record->kind == TT_RECORD_COUNT)
+		return NULL;
+	if (record->kind == TT_RECORD_EXIT)
+		return take_exit(pacing, record);
+	tt_vector_each(pacer, &pacing->pacers)
+		if (tt_standby_is_spoiled_by(&pacer->standby, record))
+			TT_TRY(give_up_standby(pacing, pacer, record->time));
 	return pacing->next.take(pacing->next.context, record);
 }
 
 /* Silence is evidence too: a long stride gives no samples of an event that has become rare. */
+static struct tt_error *observe_silence(const struct pacing *pacing, struct pacer *pacer,
+					struct tt_moment *moment)
+{
+	uint64_t stride = pacer->stride;
+	if (stride <= 1)
+		return NULL;
+	TT_TRY(observe(pacing, pacer, moment->drained_until, 0, 0));
+	uint64_t wait = (uint64_t)(tt_governor_window(&pacer->carrier) * (double)TT_SECOND);
+	moment->wake_at =
+		TT_MIN(moment->wake_at, moment->now + (pacer->stride == stride ? wait : 0));
+	return NULL;
+}
+
 static struct tt_error *visit(void *context, struct tt_moment *moment)
 {
 	struct pacing *pacing = context;
+	uint64_t delivered_until = moment->drained_until;
 	tt_vector_each(pacer, &pacing->pacers) {
-		uint64_t stride = pacer->stride;
-		if (stride <= 1)
+		TT_TRY(observe_silence(pacing, pacer, moment));
+		if (owed(pacer) <= tolerance(pacer) ||
+		    pacer->standby.sample.kind != TT_RECORD_SAMPLE)
 			continue;
-		TT_TRY(observe(pacing, pacer, moment->drained_until, 0, 0));
-		uint64_t wait = (uint64_t)(tt_governor_window(&pacer->carrier) * (double)TT_SECOND);
-		moment->wake_at =
-			TT_MIN(moment->wake_at, moment->now + (pacer->stride == stride ? wait : 0));
+		uint64_t due_at = pacer->paid_at + patience(pacer);
+		if (moment->drained_until >= due_at) {
+			TT_TRY(settle(pacing, pacer));
+			pacer->paid_at = moment->drained_until;
+			continue;
+		}
+		moment->wake_at = TT_MIN(moment->wake_at, due_at);
+		if (moment->drained_until < pacer->standby.sample.time + LABEL_TIME)
+			delivered_until = TT_MIN(delivered_until, pacer->standby.sample.time);
+	}
+	moment->drained_until = delivered_until;
+	return NULL;
+}
+
+static struct tt_error *finish(void *context, uint64_t now)
+{
+	(void)now;
+	struct pacing *pacing = context;
+	tt_vector_each(pacer, &pacing->pacers) {
+		TT_TRY(settle(pacing, pacer));
+		TT_TRY(dismiss(pacing, pacer));
 	}
 	return NULL;
 }
@@ -207,8 +369,10 @@ static void close_pacing(void *context)
 	struct pacing *pacing = context;
 	if (!pacing)
 		return;
-	tt_vector_each(pacer, &pacing->pacers)
+	tt_vector_each(pacer, &pacing->pacers) {
 		tt_vector_free(&pacer->last_on_cpu);
+		tt_vector_free(&pacer->standby.bytes);
+	}
 	tt_vector_free(&pacing->pacers);
 	free(pacing);
 }
@@ -239,7 +403,9 @@ struct tt_error *tt_pacing_open(const struct tt_request *request, struct tt_sink
 		pacer->end = event + 1;
 	}
 	if (pacing->pacers.count)
-		*stage = (struct tt_stage){
-			.sink = {take, TT_TAKE(pacing)}, .visit = visit, .close = close_pacing};
+		*stage = (struct tt_stage){.sink = {take, TT_TAKE(pacing)},
+					   .visit = visit,
+					   .finish = finish,
+					   .close = close_pacing};
 	return NULL;
 }

@@ -4,7 +4,10 @@
  * the governor's periods. For an event that the kernel counts itself, its frequency mode is no
  * good as a carrier: it overshoots, misstates periods, and has a short process inherit a period
  * that it never reaches. Nor can a period be changed in children. So such an event is in the
- * request several times, each with a longer fixed period, and all but one of these strides rest. */
+ * request several times, each with a longer fixed period, and all but one of these strides rest.
+ *
+ * Whatever the weights fall short of the kernel's count is owed. Where later samples cannot make it
+ * up, as after a burst and at the end, it goes to a sample that was held in reserve. */
 #pragma once
 
 #include "source/source.h"

@@ -18,8 +18,8 @@ enum tt_record_kind {
 	TT_RECORD_UNTHROTTLE,
 	TT_RECORD_PERIOD, /* The governor chose another. */
 	TT_RECORD_SWITCH,
-	TT_RECORD_TOTAL, /* What the kernel counted and lost for an event, once sampling has ended.
-			  */
+	TT_RECORD_COUNT, /* What the kernel has counted so far, of an event that is governed. */
+	TT_RECORD_TOTAL, /* The same for any event, once sampling has ended. */
 };
 
 /* Whether a sample's thread had a CPU. */
@@ -86,8 +86,8 @@ struct tt_record {
 		uint64_t period;
 		enum tt_activity activity; /* SWITCH: what the thread does from now on. */
 		struct {
-			uint64_t count, lost;
-		} total;
+			uint64_t count; /* 0 when it is not known. */
+		} total;		/* COUNT and TOTAL */
 	};
 };
 

@@ -25,6 +25,8 @@ static struct tt_tap tap_for(struct tt_sampled_event *event, enum tt_tap_role ro
 			     const struct tt_request *request, const struct tt_sizes *sizes)
 {
 	struct perf_event_attr attr = role == TT_TAP_TRACKS ? idle_event : event->attr;
+	if (role == TT_TAP_COUNTS)
+		attr.sample_period = attr.sample_type = attr.branch_sample_type = 0;
 	attr.inherit = request->target != TT_TARGET_SYSTEM;
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
@@ -59,20 +61,36 @@ static void have_track(struct perf_event_attr *attr, const struct tt_request *re
 		attr->mmap_data |= event->attr.mmap_data;
 }
 
+/* Of an event's strides, only the first runs at the start. */
+static bool is_first_stride(const struct tt_request *request, const struct tt_sampled_event *event)
+{
+	if (event->rests || event->follows || event->wanted <= 0)
+		return false;
+	tt_vector_each(other, &request->events)
+		if (other->index == event->index && other->rests)
+			return true;
+	return false;
+}
+
 struct tt_error *tt_taps_plan(struct tt_taps *taps, struct tt_request *request,
 			      const struct tt_sizes *sizes)
 {
 	struct tt_sampled_event *first = request->events.items;
-	TT_TRY_ALLOC(tt_vector_reserve(&taps->all, request->events.count + 2));
+	TT_TRY_ALLOC(tt_vector_reserve(&taps->all, 2 * request->events.count + 2));
 	struct tt_tap *tap = taps->all.items;
 	/* Every fork copies each tap, so the first event does the tracking where it can. */
-	bool tracks_apart =
-		request->target == TT_TARGET_SYSTEM || first->cpus.count || first->wanted > 0;
+	bool counter_tracks =
+		request->target == TT_TARGET_COMMAND && is_first_stride(request, first);
+	bool tracks_apart = request->target == TT_TARGET_SYSTEM || first->cpus.count ||
+			    (first->wanted > 0 && !counter_tracks);
 	if (tracks_apart)
 		*tap++ = tap_for(first, TT_TAP_TRACKS, request, sizes);
-	tt_vector_each(event, &request->events)
+	tt_vector_each(event, &request->events) {
+		if (is_first_stride(request, event))
+			*tap++ = tap_for(event, TT_TAP_COUNTS, request, sizes);
 		*tap++ = tap_for(event, event->follows ? TT_TAP_FOLLOWS : TT_TAP_SAMPLES, request,
 				 sizes);
+	}
 	bool is_mixed = tap - taps->all.items > 1 || request->target == TT_TARGET_PROCESSES;
 	if (sizes->has_small_gear)
 		*tap++ = tap_for(first, TT_TAP_SMALL_GEAR, request, sizes);
@@ -238,12 +256,18 @@ bool tt_taps_shift_strides(struct tt_taps *taps, bool again)
 	return changed;
 }
 
-static void note_totals(struct tt_deposit item, void *context)
+struct reading {
+	struct tt_taps *taps;
+	unsigned roles;
+};
+
+static void read_one(struct tt_deposit item, void *context)
 {
-	struct tt_tap *tap = &((struct tt_taps *)context)->all.items[item.tag];
+	const struct reading *reading = context;
+	struct tt_tap *tap = &reading->taps->all.items[item.tag];
 	uint64_t format = tap->attr.read_format;
 	uint64_t words[TT_RECORD_SIZE_LIMIT / sizeof(uint64_t)];
-	if (tap->role == TT_TAP_FOLLOWS || read(item.fd, words, sizeof(words)) <= 0)
+	if (!(tap->role & reading->roles) || read(item.fd, words, sizeof(words)) <= 0)
 		return;
 	/* A group's leader comes first, but after the count of members and the times. */
 	size_t times = tt_count_bits(
@@ -254,10 +278,25 @@ static void note_totals(struct tt_deposit item, void *context)
 		tap->lost += words[is_group + 1 + times + tt_count_bits(format & PERF_FORMAT_ID)];
 }
 
-void tt_taps_stop(struct tt_taps *taps)
+void tt_taps_read(struct tt_taps *taps, unsigned roles)
 {
-	tt_taps_switch(taps, ~(unsigned)TT_TAP_FOLLOWS, false);
-	tt_depot_each(&taps->depot, note_totals, taps);
+	tt_vector_each(tap, &taps->all)
+		if (tap->role & roles)
+			tap->count = tap->lost = 0;
+	tt_depot_each(&taps->depot, read_one, &(struct reading){taps, roles});
+}
+
+uint64_t tt_taps_count(const struct tt_taps *taps, uint32_t event)
+{
+	uint64_t sum = 0;
+	tt_vector_each(tap, &taps->all) {
+		if (tap->event->index != event)
+			continue;
+		if (tap->role == TT_TAP_COUNTS)
+			return tap->count;
+		sum += tap->count;
+	}
+	return sum;
 }
 
 void tt_taps_close(struct tt_taps *taps)

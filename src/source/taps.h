@@ -12,6 +12,7 @@ enum tt_tap_role {
 	TT_TAP_FOLLOWS = 2,    /* It starts and stops with the leader of its group. */
 	TT_TAP_TRACKS = 4,     /* It only tells of mappings, tasks and switches. */
 	TT_TAP_SMALL_GEAR = 8, /* The first event again, with a small copy; see gearbox.h. */
+	TT_TAP_COUNTS = 16,    /* It counts an event whose strides take turns; see pacing.h. */
 };
 
 struct tt_tap {
@@ -20,7 +21,7 @@ struct tt_tap {
 	struct tt_sampled_event *event; /* Whose samples it gives, or on whose behalf it tracks. */
 	bool opened;			/* Its attributes are settled. */
 	bool rests, shifts;		/* As its event did at the last shift; and that is new. */
-	uint64_t count, lost;		/* Once it has stopped. */
+	uint64_t count, lost;		/* At the last reading. */
 };
 
 /* All zeros, then tt_taps_plan. */
@@ -42,8 +43,10 @@ void tt_taps_switch(struct tt_taps *taps, unsigned roles, bool on);
 /* Stops those whose events have come to rest and starts those that no longer do, or does so
  * `again`. Returns whether any has changed. */
 bool tt_taps_shift_strides(struct tt_taps *taps, bool again);
-/* Stops them all, and has each note what it counted and lost. */
-void tt_taps_stop(struct tt_taps *taps);
+/* Has those with one of these roles note what they have counted and lost. */
+void tt_taps_read(struct tt_taps *taps, unsigned roles);
+/* What the kernel had counted of one of the profile's events at the last reading. */
+uint64_t tt_taps_count(const struct tt_taps *taps, uint32_t event);
 void tt_taps_close(struct tt_taps *taps);
 
 /* The tap that wrote a record, and the identifier that it has there; NULL if there is none. */

@@ -18,11 +18,8 @@ class Rates(Case):
         return self.summary["events"]
 
     def assert_weights_add_up(self, event):
-        periods = [change["period"] for change in self.summary["rate_changes"]
-                   if change["kind"] == "period" and change["event"] == event["name"]]
-        # A sample of the shortest stride may be lost on a busy machine.
-        least = 0.98 * event["count"] - max(periods) - 7 * self.summary["lost"]
-        self.assertTrue(least <= event["weight"] <= event["count"] + max(periods), event)
+        self.assertAlmostEqual(event["weight"], event["count"], delta=0.02 * event["count"],
+                               msg=event)
 
     def test_a_child_is_sampled_at_a_low_rate_with_true_weights(self):
         event, = self.events(self.faults("2:10000"), "-e", "page-faults", "-F", "10")
@@ -45,7 +42,21 @@ class Rates(Case):
 
     def test_short_processes_are_seen(self):
         event, = self.events(SHORT_PROCESSES, "-e", "page-faults")
-        self.assertTrue(0.7 * event["count"] < event["weight"] < 1.1 * event["count"], event)
+        self.assert_weights_add_up(event)
+
+    def test_short_and_bursty_programs_get_their_count_at_any_rate(self):
+        for command in (("true",), ("sleep", 0.1), ("sh", "-c", "/bin/true; exec sleep 0.02"),
+                        self.faults("0.005:0", "0.03:1", "0.005:0", threads=2)):
+            for rate in (0.1, 100, 10000):
+                with self.subTest(command=command, rate=rate):
+                    event, = self.events(command, "-e", "page-faults", "-F", rate)
+                    self.assertGreater(event["count"], 20)
+                    self.assert_weights_add_up(event)
+
+    def test_the_weight_of_a_burst_has_its_stack_after_the_process_has_gone(self):
+        self.events(self.faults("0.05:200000"), "-e", "page-faults", "-F", "1")
+        self.assertEqual(self.summary["warnings"], [])
+        self.assertFalse([stack for stack in self.folded() if "[unknown]" in stack.text])
 
     def test_a_period_that_short_processes_never_reach_is_warned_of(self):
         self.events(SHORT_PROCESSES, "-e", "page-faults", "-c", "1000")

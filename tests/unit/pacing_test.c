@@ -203,6 +203,39 @@ TEST(bursts_of_a_few_periods_get_their_true_shares)
 	close_world(&world);
 }
 
+static void finish_world(struct world *world)
+{
+	deliver(world, (struct tt_record){.kind = TT_RECORD_TOTAL, .total = {world->events}});
+	assert_ok(world->stage.finish(world->stage.sink.context, world->now));
+}
+
+TEST(any_few_bursts_add_up_at_any_rate)
+{
+	uint64_t seed = 6;
+	for (uint32_t run = 0; run < 300; run++) {
+		struct world world;
+		open_world(&world, random_between(&seed, 0.1, 10000));
+		for (uint32_t burst = 0; burst <= run % 4; burst++) {
+			run_for(&world, random_between(&seed, 1e-3, 0.05),
+				random_between(&seed, 5000, 1e6), 1 + run % 2);
+			run_for(&world, random_between(&seed, 1e-3, 0.3), run % 3 * 100, 1);
+		}
+		finish_world(&world);
+		assert_near(world.weight, (double)world.events, 0.006);
+		close_world(&world);
+	}
+}
+
+TEST(a_burst_is_weighed_before_the_code_that_runs_next)
+{
+	struct world world;
+	open_world(&world, 100);
+	run_for(&world, 0.001, 60000, 1);
+	run_for(&world, 0.03, 0, 1);
+	assert_near(world.weight, (double)world.events, 0.1);
+	close_world(&world);
+}
+
 TEST(an_event_that_has_become_rare_is_sampled_every_time)
 {
 	struct world world;
@@ -225,6 +258,7 @@ TEST(short_tasks_keep_the_stride_short)
 		memset(world.counters, 0, sizeof(world.counters));
 	}
 	assert_near(world.weight, (double)world.events, 0.06);
+	assert_near(world.samples, 40, 0.25);
 	close_world(&world);
 }
 
@@ -268,6 +302,8 @@ int main(void)
 		cmocka_unit_test(a_steady_program_gets_its_rate_and_its_count),
 		cmocka_unit_test(the_rate_returns_after_a_hundredfold_change),
 		cmocka_unit_test(bursts_of_a_few_periods_get_their_true_shares),
+		cmocka_unit_test(any_few_bursts_add_up_at_any_rate),
+		cmocka_unit_test(a_burst_is_weighed_before_the_code_that_runs_next),
 		cmocka_unit_test(an_event_that_has_become_rare_is_sampled_every_time),
 		cmocka_unit_test(members_of_a_group_are_scheduled_together),
 		cmocka_unit_test(throttling_is_noted_with_its_times),
