@@ -24,7 +24,8 @@ class Deb(Case):
         require("dpkg-deb", "dpkg-shlibdeps")
         folder = Path(tempfile.mkdtemp(prefix="ticktally-deb-"))
         cls.addClassCleanup(shutil.rmtree, folder)
-        cls.deb = subprocess.check_output([ROOT / "packaging/deb", BUILD, folder], text=True).strip()
+        printed = subprocess.check_output([ROOT / "packaging/deb", BUILD, folder], text=True)
+        cls.deb = printed.strip()
         subprocess.check_call(["dpkg-deb", "--raw-extract", cls.deb, folder / "root"])
         cls.root = folder / "root"
         cls.command = cls.root / "usr/bin/ticktally"
@@ -41,7 +42,7 @@ class Deb(Case):
         return " ".join(done.stdout.split())
 
     def test_every_library_is_a_dependency(self):
-        named = set(re.findall(r"\blib[a-z]+\.so\.\d+", self.command.read_bytes().decode("latin1")))
+        named = set(re.findall(r"lib[a-z]+\.so\.\d+", self.command.read_bytes().decode("latin1")))
         linked = set(re.findall(r"\(NEEDED\).*\[(lib.*)\]",
                                 self.execute("readelf", "-d", self.command).stdout))
         self.assertEqual({PACKAGE_OF[name] for name in named - linked}, self.field("Recommends"))
@@ -82,5 +83,6 @@ class Deb(Case):
 
     def test_mandoc_finds_no_fault(self):
         require("mandoc")
-        self.execute("mandoc", "-T", "lint", "-W", "warning",
-                     *self.pages.glob("man?/ticktally*"))
+        pages = list(BUILD.glob("packaging/man?/ticktally*"))
+        self.assertGreater(len(pages), 30)
+        self.execute("mandoc", "-T", "lint", "-W", "warning", *pages)
