@@ -37,7 +37,8 @@ static struct tt_error *with_remedy(struct tt_error *error, const char *path, in
 			error, "make one with `ticktally record -- COMMAND`, or name another file");
 	if (number == EACCES)
 		return tt_error_remedied(
-			error, "a recording is private: read it as its owner, or ask for a copy");
+			error,
+			"a recording is private: read it as its owner (with sudo, if sudo made it), or ask for a copy");
 	return error;
 }
 
