@@ -63,7 +63,7 @@ static struct tt_error *find(struct tt_path path, struct tt_path_end *end)
 			tt_errorf(TT_ERR_REFUSED,
 				  "root does not read %s for %s, who may not read it", path.text,
 				  tt_author_spell(end->guide).text),
-			"if the link or name that leads there is right, make the file readable"));
+			"check the link or name that leads there; if it is right, give its real path or let that user read it"));
 }
 
 static struct tt_error *open_found(struct tt_path path, const struct tt_path_end *end,

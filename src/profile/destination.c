@@ -112,6 +112,11 @@ struct tt_error *tt_output_rename(const char *from, const char *to)
 	TT_AUTO_PATH_END(new);
 	TT_TRY(tt_destination_find(from, &old));
 	TT_TRY(tt_destination_find(to, &new));
+	/* Renaming does nothing where both are links to one file. */
+	if (old.handle >= 0 && new.handle >= 0 && tt_is_same_inode(&old.status, &new.status) &&
+	    (strcasecmp(old.name, new.name) != 0 ||
+	     !tt_is_same_inode(&old.directory_status, &new.directory_status)))
+		(void)unlinkat(new.directory, new.name, 0);
 	if (renameat(old.directory, old.name, new.directory, new.name) < 0)
 		return tt_cannot_write(to, errno);
 	return NULL;

@@ -131,3 +131,19 @@ class Kernel(Naming):
             self.skipTest("the kernel shows its addresses to this user")
         [[place]] = self.ask(["kernel", "same"], [16], warning="kptr_restrict")
         self.assertEqual(place.name, "[kernel]+0x10")
+
+
+class PlantedPerfMap(Naming):
+    def test_a_process_of_roots_is_not_named_by_a_file_that_a_user_linked(self):
+        self.require_root()
+        (self.dir / "vault").mkdir(0o700)
+        secret = self.dir / "vault" / "map"
+        secret.write_text("1000 10 canary\n")
+        secret.chmod(0o600)
+        self.assertEqual(self.ask(["jit", secret, 0], [0x1000], privileged=True)[0][0].name,
+                         "canary")
+        self.sh("ln -s vault folder")
+        os.link(secret, self.dir / "hard")
+        for path in ("folder/map", "hard"):
+            (place,), = self.ask(["jit", path, 0], [0x1000], "may not read it", privileged=True)
+            self.assertEqual(place.name, "[jit]+0x1000")
