@@ -2,9 +2,6 @@
 
 #include <fcntl.h>
 #include <libdeflate.h>
-#include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "base/strings.h"
 #include "object/root.h"
@@ -26,30 +23,11 @@ struct wanted {
 	bool in_callers_directory; /* The one being searched was named by the caller. */
 };
 
-/* In a variadic function whose last named parameter is `format`. False if it is too long. */
-#define FORMAT_PATH(path, format)                                           \
-	({                                                                  \
-		va_list args_;                                              \
-		va_start(args_, format);                                    \
-		int length_ = vsnprintf(path, sizeof(path), format, args_); \
-		va_end(args_);                                              \
-		length_ > 0 && (size_t)length_ < sizeof(path);              \
-	})
-
-struct tt_elf *tt_debug_file_try(const char *format, ...)
-{
-	char path[PATH_MAX];
-	struct tt_elf *elf = NULL;
-	if (FORMAT_PATH(path, format))
-		tt_error_free(tt_elf_open(path, &elf));
-	return elf;
-}
-
 struct tt_elf *tt_debug_file_at(tt_author author, const char *format, ...)
 {
-	char path[PATH_MAX];
+	TT_AUTO_FREE char *path = TT_FORMAT_ARGUMENTS(format);
 	struct tt_elf *elf = NULL;
-	if (FORMAT_PATH(path, format))
+	if (path)
 		tt_error_free(tt_elf_open_path(tt_path_by(author, path), &elf));
 	return elf;
 }
@@ -123,8 +101,8 @@ static struct tt_elf *look_under_root(const struct wanted *wanted, const char *t
 
 TT_PRINTF(2) static struct tt_elf *look_at(const struct wanted *wanted, const char *format, ...)
 {
-	char path[PATH_MAX];
-	if (!FORMAT_PATH(path, format))
+	TT_AUTO_FREE char *path = TT_FORMAT_ARGUMENTS(format);
+	if (!path)
 		return NULL;
 	if (wanted->keeper)
 		return look_under_root(wanted, path);

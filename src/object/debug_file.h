@@ -21,4 +21,3 @@ struct tt_elf *tt_debug_file_open_embedded(struct tt_elf *binary);
 bool tt_debug_file_is_packaged(const struct tt_elf *debug);
 /* The file at a path that `author` chose, or NULL if it is not there or not ELF. */
 struct tt_elf *tt_debug_file_at(tt_author author, const char *format, ...) TT_PRINTF(2);
-struct tt_elf *tt_debug_file_try(const char *format, ...) TT_PRINTF(1);

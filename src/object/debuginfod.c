@@ -175,11 +175,6 @@ static bool cache_is_exposed(void)
 /* It stays loaded, since the libraries under it cannot be unloaded safely. */
 static bool start_client(struct tt_debuginfod *session)
 {
-	if (!geteuid() && cache_is_exposed()) {
-		give_up(session, "root does not use a cache that another user can change",
-			"run with `sudo -H`, or set DEBUGINFOD_CACHE_PATH to a folder of root's");
-		return false;
-	}
 	void *handle = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
 	if (handle && BIND(begin) && BIND(end) && BIND(find_debuginfo) && BIND(find_executable) &&
 	    BIND(set_progressfn))
@@ -256,6 +251,12 @@ struct tt_elf *tt_debuginfod_fetch(struct tt_debuginfod *session, enum tt_remote
 	if (!session || !id->length)
 		return NULL;
 	await_turn(session);
+	if (!session->client && !geteuid() && cache_is_exposed()) {
+		give_up(session, "root does not use a cache that another user can change",
+			"run with `sudo -H`, or set DEBUGINFOD_CACHE_PATH to a folder of root's");
+		pthread_mutex_unlock(&session->turn);
+		return NULL;
+	}
 	bool asks = may_go_on(session, 0) && (session->client || start_client(session));
 	TT_AUTO_FREE char *path = asks ? request(session, kind, id) : cached_path(kind, id);
 	struct tt_elf *file = path ? tt_debug_file_at(TT_CALLER, "%s", path) : NULL;

@@ -9,6 +9,11 @@
 #include "base/pages.h"
 #include "base/strings.h"
 
+#define MOST_SECTIONS (UINT64_C(1) << 20)
+/* Holes cost their maker nothing, and us the time to read them. */
+#define LARGEST_HOLLOW_FILE (1024 * TT_MIB)
+#define HOLLOW_RATIO 200
+
 /* Where the file header says that a table of headers is. */
 struct table {
 	uint64_t offset, count, entry_size;
@@ -90,7 +95,7 @@ static struct tt_error *read_sections(struct tt_elf *elf, struct table table, ui
 		table.count = first.size;
 	if (names_index == SHN_XINDEX)
 		names_index = first.link;
-	if (names_index >= table.count ||
+	if (names_index >= table.count || table.count > MOST_SECTIONS ||
 	    !table_fits(elf, &table,
 			elf->word_size == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr))) {
 		elf->damaged = true;
@@ -213,6 +218,11 @@ struct tt_error *tt_elf_map(const struct tt_input *input, const char *path, stru
 	size_t size = (size_t)input->status.st_size;
 	if (!size)
 		return tt_errorf(TT_ERR_MALFORMED, "%s is empty", path);
+	/* Some file systems count no blocks at all. */
+	uint64_t stored = (uint64_t)input->status.st_blocks * S_BLKSIZE;
+	if (size > LARGEST_HOLLOW_FILE && stored && size / HOLLOW_RATIO > stored)
+		return tt_errorf(TT_ERR_LIMIT, "%s has over %zu MiB, nearly all of it holes", path,
+				 LARGEST_HOLLOW_FILE / TT_MIB);
 	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, input->fd, 0);
 	if (data == MAP_FAILED)
 		return tt_error_system(errno, "cannot map %s", path);

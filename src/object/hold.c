@@ -1,17 +1,14 @@
 #include "object/hold.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "base/strings.h"
-#include "kernel/memory.h"
 
 /* A larger file takes so long to copy that the rings would overflow. */
 #define LARGEST_EAGER_COPY (16 * TT_MIB)
-#define LARGEST_MEMORY_IMAGE (1024 * TT_MIB)
 
 bool tt_can_spare_descriptor(void)
 {
@@ -24,7 +21,7 @@ bool tt_can_spare_descriptor(void)
 
 bool tt_hold_open(struct tt_hold *hold, struct tt_path source, const char *path)
 {
-	*hold = (struct tt_hold){.lease = -1};
+	*hold = tt_hold_of(NULL);
 	TT_AUTO_INPUT(input);
 	tt_error_free(tt_input_open(source, &input) ?: tt_elf_map(&input, path, &hold->elf));
 	if (!hold->elf)
@@ -32,83 +29,6 @@ bool tt_hold_open(struct tt_hold *hold, struct tt_path source, const char *path)
 	hold->inode = input.status.st_ino;
 	hold->device = input.status.st_dev;
 	return true;
-}
-
-static void *map_zeros(void *address, size_t size, int flags)
-{
-	return mmap(address, size, PROT_READ | PROT_WRITE,
-		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
-}
-
-static bool read_exactly(uint32_t tid, uint64_t address, void *buffer, size_t size)
-{
-	return tt_memory_read(tid, address, buffer, size) == (ssize_t)size;
-}
-
-/* The header lies `offset` before the code, or a few pages more where the linker left gaps. */
-static bool find_header(uint32_t tid, uint64_t *base, Elf64_Ehdr *header)
-{
-	for (int tries = 0; tries < 32; tries++, *base -= (uint64_t)getpagesize())
-		if (read_exactly(tid, *base, header, sizeof(*header)) &&
-		    memcmp(header->e_ident, ELFMAG, SELFMAG) == 0)
-			return header->e_ident[EI_CLASS] == ELFCLASS64;
-	return false;
-}
-
-bool tt_hold_from_memory(struct tt_hold *hold, const char *path, uint32_t tid, uint64_t address,
-			 uint64_t offset)
-{
-	*hold = (struct tt_hold){.lease = -1};
-	uint64_t base = address - offset;
-	Elf64_Ehdr header;
-	Elf64_Phdr segments[32];
-	if (!find_header(tid, &base, &header) || header.e_phnum > TT_COUNT(segments) ||
-	    !read_exactly(tid, base + header.e_phoff, segments, header.e_phnum * sizeof(*segments)))
-		return false;
-	size_t size = 0;
-	for (Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++) {
-		if (segment->p_type != PT_LOAD)
-			continue;
-		if (TT_MAX(segment->p_offset, segment->p_filesz) > LARGEST_MEMORY_IMAGE)
-			return false;
-		if (!size)
-			base -= segment->p_vaddr;
-		size = TT_MAX(size, segment->p_offset + segment->p_filesz);
-	}
-	uint8_t *image = size >= sizeof(header) ? map_zeros(NULL, size, 0) : MAP_FAILED;
-	if (image == MAP_FAILED)
-		return false;
-	for (Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++)
-		if (segment->p_type == PT_LOAD)
-			tt_memory_read(tid, base + segment->p_vaddr, image + segment->p_offset,
-				       segment->p_filesz);
-	/* The loader has made the addresses in the dynamic section absolute. */
-	for (Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++) {
-		if (segment->p_type != PT_DYNAMIC || segment->p_offset > size ||
-		    segment->p_filesz > size - segment->p_offset || segment->p_offset % 8)
-			continue;
-		Elf64_Dyn *entries = (Elf64_Dyn *)(image + segment->p_offset);
-		for (size_t i = 0; i < segment->p_filesz / sizeof(*entries); i++)
-			if (entries[i].d_un.d_ptr - base < LARGEST_MEMORY_IMAGE)
-				entries[i].d_un.d_ptr -= base;
-	}
-	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-	memcpy(image, &header, sizeof(header));
-	TT_CLEANUP(tt_error_freep)
-	struct tt_error *error = tt_elf_adopt(path, image, size, &hold->elf);
-	return !error;
-}
-
-void tt_hold_vdso_of(struct tt_hold *hold, uint32_t tid, uint64_t address, size_t size)
-{
-	*hold = (struct tt_hold){.lease = -1};
-	void *image = map_zeros(NULL, size, 0);
-	if (image == MAP_FAILED)
-		return;
-	if (read_exactly(tid, address, image, size))
-		tt_error_free(tt_elf_adopt("[vdso]", image, size, &hold->elf));
-	else
-		munmap(image, size);
 }
 
 /* Package managers replace their files by renaming. */
@@ -215,7 +135,8 @@ void tt_hold_check(struct tt_hold *hold)
 		doomed = !detach_from_file(hold);
 	if (doomed || (hold->inode && was_rewritten(hold))) {
 		/* Zeros give no names. The new contents would give wrong ones. */
-		map_zeros((void *)hold->elf->data, hold->elf->size, MAP_FIXED);
+		(void)mmap((void *)hold->elf->data, hold->elf->size, PROT_READ,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 		hold->inode = 0;
 		hold->spoiled = true;
 	}
@@ -228,5 +149,5 @@ void tt_hold_close(struct tt_hold *hold)
 	if (hold->elf)
 		drop_lease(hold);
 	tt_elf_close(hold->elf);
-	*hold = (struct tt_hold){.lease = -1};
+	*hold = tt_hold_of(NULL);
 }

@@ -12,14 +12,14 @@ struct tt_hold {
 	bool spoiled; /* It changed all the same. The image now reads as zeros. */
 };
 
+/* For an image that nothing can change, or NULL. */
+static inline struct tt_hold tt_hold_of(struct tt_elf *elf)
+{
+	return (struct tt_hold){elf, .lease = -1};
+}
+
 /* Maps the regular file at `source`, which the program knew as `path`. False if it is no ELF. */
 bool tt_hold_open(struct tt_hold *hold, struct tt_path source, const char *path);
-/* Rebuilds what the loader mapped of a file that has gone, from a process whose code at
- * `address` is the file's `offset`. It lacks the symbol table and the debug information. */
-bool tt_hold_from_memory(struct tt_hold *hold, const char *path, uint32_t tid, uint64_t address,
-			 uint64_t offset);
-/* Copies a process's vDSO, for one of another word size than ours. `elf` is NULL on failure. */
-void tt_hold_vdso_of(struct tt_hold *hold, uint32_t tid, uint64_t address, size_t size);
 /* Whether its path now leads to another file, or to one that has been written since. */
 bool tt_hold_is_outdated(const struct tt_hold *hold);
 /* For an image that will be needed. `budget` is how many more bytes may be copied. */

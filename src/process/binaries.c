@@ -1,12 +1,11 @@
 #include "process/binaries.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/strings.h"
-#include "object/debug_file.h"
 #include "object/jitdump.h"
+#include "process/opening.h"
 
 #define COPY_BUDGET (1024 * TT_MIB)
 #define DELETED " (deleted)"
@@ -75,119 +74,6 @@ static uint32_t add(struct tt_binaries *binaries, struct tt_binary binary)
 	return TT_NONE;
 }
 
-static void note_user(struct tt_binary *binary)
-{
-	struct tt_elf *elf = binary->hold.elf;
-	if (elf)
-		elf->author = tt_authors_join(elf->author, binary->user);
-}
-
-static bool open_if_same(struct tt_binary *binary, struct tt_path source,
-			 const struct tt_raw_mapping *mapping)
-{
-	if (!tt_hold_open(&binary->hold, source, binary->path))
-		return false;
-	/* Device numbers are no help: an overlay reports others than the kernel's record does. */
-	if (mapping->build_id.length
-		    ? tt_build_id_equal(&mapping->build_id, &binary->hold.elf->build_id)
-		    : mapping->inode == binary->hold.inode) {
-		binary->build_id = binary->hold.elf->build_id;
-		note_user(binary);
-		return true;
-	}
-	tt_hold_close(&binary->hold);
-	return false;
-}
-
-static bool open_under_root(struct tt_binary *binary, uint32_t tid,
-			    const struct tt_raw_mapping *mapping)
-{
-	char source[PATH_MAX + 32];
-	(void)snprintf(source, sizeof(source), "/proc/%u/root%s", tid, binary->path);
-	return tid && open_if_same(binary, tt_path_by(TT_CALLER, source), mapping);
-}
-
-/* By thread, since the main one may have ended. The kernel's links also give root what the process
- * may run but not read. */
-static bool open_through_thread(struct tt_binary *binary, const struct tt_record *record)
-{
-	const struct tt_raw_mapping *mapping = &record->mapping;
-	if (open_under_root(binary, record->tid, mapping))
-		return true;
-	char source[80];
-	(void)snprintf(source, sizeof(source), "/proc/%u/exe", record->tid);
-	if (open_if_same(binary, tt_path_by(TT_CALLER, source), mapping))
-		return true;
-	(void)snprintf(source, sizeof(source), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
-		       record->tid, mapping->start, mapping->start + mapping->length);
-	return open_if_same(binary, tt_path_by(TT_CALLER, source), mapping);
-}
-
-static void note_witness(struct tt_binaries *binaries, uint32_t tid)
-{
-	size_t at = 0;
-	while (at < TT_WITNESS_COUNT - 1 && binaries->witnesses[at] != tid)
-		at++;
-	memmove(binaries->witnesses + 1, binaries->witnesses, at * sizeof(tid));
-	binaries->witnesses[0] = tid;
-}
-
-/* A short process has gone before its records are read, but others may have its root. Returns the
- * one under whose root the file was found, or 0. */
-static uint32_t open_through_others(struct tt_binary *binary, const struct tt_raw_mapping *mapping,
-				    const uint32_t *others, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (open_under_root(binary, others[i], mapping))
-			return others[i];
-	return 0;
-}
-
-static void keep_debug_files(const struct tt_binary *binary, uint32_t tid)
-{
-	if (binary->kind == TT_BINARY_FILE && binary->hold.elf && tt_can_spare_descriptor())
-		tt_debug_file_keep(binary->hold.elf, tid);
-}
-
-static void open_file(struct tt_binaries *binaries, struct tt_binary *binary,
-		      const struct tt_record *record, const uint32_t *ancestors)
-{
-	const struct tt_raw_mapping *mapping = &record->mapping;
-	uint32_t tid = record->tid;
-	binary->user = tt_author_of_thread(tid, binary->user);
-	/* An inode number alone may also be that of our own file at the same path. */
-	bool is_open = (!mapping->build_id.length && open_under_root(binary, tid, mapping)) ||
-		       open_if_same(binary, tt_path_by(binary->user, binary->path), mapping);
-	if (!is_open && !open_through_thread(binary, record))
-		tid = open_through_others(binary, mapping, ancestors, TT_ANCESTOR_COUNT)
-			      ?: open_through_others(binary, mapping, binaries->witnesses,
-						     TT_WITNESS_COUNT);
-	if (!is_open && tid)
-		note_witness(binaries, tid);
-	binaries->opened += binary->hold.elf != NULL;
-	keep_debug_files(binary, tid);
-}
-
-static bool is_32_bit_vdso(const struct tt_raw_mapping *mapping)
-{
-	return mapping->start <= UINT32_MAX;
-}
-
-static void open_vdso(struct tt_binary *binary, const struct tt_record *record)
-{
-	const struct tt_raw_mapping *mapping = &record->mapping;
-	binary->hold.lease = -1;
-	if (is_32_bit_vdso(mapping)) {
-		binary->user = tt_author_of_thread(record->tid, TT_ANYONE);
-		tt_hold_vdso_of(&binary->hold, record->tid, mapping->start, mapping->length);
-		note_user(binary);
-	} else {
-		tt_error_free(tt_elf_open_vdso(&binary->hold.elf));
-	}
-	if (binary->hold.elf)
-		binary->build_id = binary->hold.elf->build_id;
-}
-
 static bool stat_mapped(const char *path, uint32_t tid, uint64_t inode, struct stat *status)
 {
 	char source[PATH_MAX + 32];
@@ -205,7 +91,7 @@ static uint64_t identity_of(const char *path, uint32_t tid, const struct tt_raw_
 		      mapping->inode};
 	struct stat status;
 	if (path[0] == '[') {
-		identity.inode = is_32_bit_vdso(mapping);
+		identity.inode = tt_is_32_bit_vdso(mapping);
 	} else if (tid && !mapping->build_id.length &&
 		   stat_mapped(path, tid, mapping->inode, &status)) {
 		/* One inode may hold several programs in turn. */
@@ -228,10 +114,10 @@ static uint32_t open_binary(struct tt_binaries *binaries, const char *path,
 		.path = path, .build_id = record->mapping.build_id, .inode = record->mapping.inode};
 	if (path[0] == '[') {
 		binary.kind = TT_BINARY_VDSO;
-		open_vdso(&binary, record);
+		tt_binary_open_vdso(&binary, record);
 		return add(binaries, binary);
 	}
-	open_file(binaries, &binary, record, ancestors);
+	tt_binary_open_file(binaries, &binary, record, ancestors);
 	if (record->mapping.build_id.length || !binary.build_id.length)
 		return add(binaries, binary);
 	/* The kernel gives the inode instead whenever the build ID's page is not in memory. */
@@ -244,16 +130,6 @@ static uint32_t open_binary(struct tt_binaries *binaries, const char *path,
 		return index;
 	}
 	return remember(binaries, identity, add(binaries, binary));
-}
-
-/* Nothing protects a file before it is used, so it may have held another program meanwhile. */
-static void reopen(struct tt_binary *binary, const struct tt_raw_mapping *mapping)
-{
-	struct tt_binary fresh = *binary;
-	if (!open_if_same(&fresh, tt_path_by(binary->user, binary->path), mapping))
-		return;
-	tt_hold_close(&binary->hold);
-	*binary = fresh;
 }
 
 static uint32_t note_for_search(struct tt_binaries *binaries, const char *path,
@@ -274,7 +150,7 @@ static uint32_t note_for_search(struct tt_binaries *binaries, const char *path,
 					      .author = binaries->elsewhere->author,
 					      .inode = mapping->inode,
 					      .inode_generation = mapping->inode_generation,
-					      .is_32_bit_vdso = is_32_bit_vdso(mapping)}};
+					      .is_32_bit_vdso = tt_is_32_bit_vdso(mapping)}};
 	return remember(binaries, identity, add(binaries, binary));
 }
 
@@ -309,12 +185,12 @@ uint32_t tt_binaries_for_mapping(struct tt_binaries *binaries, const struct tt_r
 	/* Another process may have what the last one took with it. */
 	struct tt_binary *binary = &binaries->all.items[index];
 	if (binary->kind == TT_BINARY_FILE && !binary->hold.elf) {
-		open_file(binaries, binary, record, ancestors);
+		tt_binary_open_file(binaries, binary, record, ancestors);
 		binary->used = binary->sought_in_memory = false;
 	} else if (!binary->hold.elf) {
-		open_vdso(binary, record);
+		tt_binary_open_vdso(binary, record);
 	} else if (!binary->used && tt_hold_is_outdated(&binary->hold)) {
-		reopen(binary, &record->mapping);
+		tt_binary_reopen(binary, &record->mapping);
 	}
 	return index;
 }
@@ -400,17 +276,12 @@ struct tt_elf *tt_binaries_use(struct tt_binaries *binaries, uint32_t index, uin
 		if (!binary->used)
 			search_for(binaries, binary);
 	} else if (!binary->hold.elf && !binary->sought_in_memory) {
-		binary->sought_in_memory = true;
-		if (tt_hold_from_memory(&binary->hold, binary->path, tid, address, offset) &&
-		    binary->build_id.length &&
-		    !tt_build_id_equal(&binary->build_id, &binary->hold.elf->build_id))
-			tt_hold_close(&binary->hold);
-		note_user(binary);
+		tt_binary_read_from_memory(binary, tid, address, offset);
 	}
 	if (binary->hold.elf && !binary->used) {
 		binary->used = true;
 		tt_hold_secure(&binary->hold, &binaries->copy_budget);
-		keep_debug_files(binary, tid);
+		tt_binary_keep_debug_files(binary, tid);
 	}
 	return binary->hold.spoiled ? NULL : binary->hold.elf;
 }

@@ -39,7 +39,7 @@ void tt_addresses_sort(tt_addresses *addresses)
 	tt_vector_sort(addresses, by_value);
 }
 
-size_t tt_addresses_below(const tt_addresses *addresses, uint64_t address)
+static size_t count_below(const tt_addresses *addresses, uint64_t address)
 {
 	size_t low = 0;
 	for (size_t left = addresses->count; left; left /= 2)
@@ -50,7 +50,7 @@ size_t tt_addresses_below(const tt_addresses *addresses, uint64_t address)
 
 static bool is_hit(const struct tt_listing *listing, uint64_t start, uint64_t size)
 {
-	size_t at = tt_addresses_below(&listing->hits, start);
+	size_t at = count_below(&listing->hits, start);
 	return at < listing->hits.count && listing->hits.items[at] - start < size;
 }
 

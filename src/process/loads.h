@@ -14,8 +14,6 @@ struct tt_listing {
 };
 
 void tt_addresses_sort(tt_addresses *addresses);
-/* How many of the sorted addresses are lower. */
-size_t tt_addresses_below(const tt_addresses *addresses, uint64_t address);
 
 /* Notes in a module which dump is its own, and how the clocks stand. */
 TT_MUST_CHECK bool tt_module_set_dump(struct tt_profile *profile, uint32_t module, const char *path,

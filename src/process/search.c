@@ -213,7 +213,7 @@ enum tt_finding tt_search_binary(const struct tt_elsewhere *elsewhere,
 	struct search search = {elsewhere, sought, hold};
 	bool is_vdso = sought->path[0] == '[';
 	char cached[PATH_MAX];
-	*hold = (struct tt_hold){.lease = -1};
+	*hold = tt_hold_of(NULL);
 	bool found =
 		(is_vdso ? try_own_vdso(&search) : try_paths(&search)) ||
 		(tt_search_cache(elsewhere, &sought->build_id, is_vdso ? "vdso" : "elf", cached) &&

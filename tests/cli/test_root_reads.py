@@ -37,9 +37,12 @@ class Reads(Case):
         path.chmod(0o600)
         return path
 
+    def stacks(self, *file):
+        return self.ticktally("export", *file, "--format", "folded").stdout
+
     def run_app(self, *command, **options):
         self.record(*AS_NOBODY, *(command or ("./app", 60)), **options)
-        return self.ticktally("export", "--format", "folded").stdout
+        return self.stacks()
 
     def attach_to_app(self):
         """The process is certain to be there when the recorder asks whose it is."""
@@ -53,7 +56,7 @@ class Reads(Case):
                         "ticktally-binary" in maps.read_text(), "the program to be opened")
         self.finish(app)
         self.finish(recorder)
-        return self.ticktally("export", "--format", "folded").stdout
+        return self.stacks()
 
     def strip_app(self, link="app.debug"):
         self.program("spin.c", flags=(CANARY,), name="app")
@@ -155,14 +158,14 @@ class Reads(Case):
         secret = self.vault / "app"
         shutil.copy(compiled("spin.c", flags=(CANARY,)), secret)
         secret.chmod(0o700)
-        recorder = self.start(ticktally_path(), "record", "-q", secret, 60, 1, stdin=subprocess.PIPE)
+        recorder = self.start(ticktally_path(), "record", "-q", secret, 60, 1,
+                              stdin=subprocess.PIPE)
         self.wait_until(lambda: (self.dir / "profile.tally").exists() and
                         any("canary" in stack.text for stack in self.folded()), "the samples")
         os.killpg(recorder.pid, signal.SIGKILL)
         self.finish(recorder, None)
         self.give(self.dir / "profile.tally")
-        self.assert_read_only_when_readable(
-            secret, lambda: self.ticktally("export", "--format", "folded").stdout)
+        self.assert_read_only_when_readable(secret, self.stacks)
 
     def test_a_binary_that_a_users_perf_data_names(self):
         require("perf")
@@ -172,8 +175,7 @@ class Reads(Case):
         self.require_tool_works("perf", "record", "-qN", "-o", "perf.data", "-e", "cpu-clock:u",
                                 secret, 60)
         self.give(self.dir / "perf.data")
-        self.assert_read_only_when_readable(
-            secret, lambda: self.ticktally("export", "perf.data", "--format", "folded").stdout)
+        self.assert_read_only_when_readable(secret, lambda: self.stacks("perf.data"))
 
     @only_x86_64
     def test_a_jitdump_that_a_users_recording_names(self):

@@ -49,6 +49,13 @@ class Naming(Case):
         rows = (line.split() for line in self.sh(f"nm {binary}").splitlines())
         return {row[2]: int(row[0], 16) for row in rows if len(row) == 3}
 
+    def build_id(self, file):
+        return re.search(r"Build ID: (\w+)", self.sh(f"readelf -n {file}"))[1]
+
+    def build_id_path(self, directory, file):
+        digits = self.build_id(file)
+        return f"{directory}/.build-id/{digits[:2]}/{digits[2:]}.debug"
+
     def spots(self, binary, prefix="spot_"):
         found = [address for name, address in self.symbols(binary).items()
                  if name.startswith(prefix)]

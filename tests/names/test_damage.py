@@ -33,6 +33,23 @@ class Damage(Naming):
         self.overwrite(".debug_info", 8, struct.pack("Q", 1 << 40))
         self.assert_symbols_only(spots, warning="chain is damaged")
 
+    def test_a_debug_file_of_holes_is_not_read(self):
+        spots = self.build()
+        self.separate()
+        os.truncate(self.dir / "chain.debug", 1 << 30)
+        self.assert_whole(spots)
+        os.truncate(self.dir / "chain.debug", (1 << 30) + 1)
+        self.assert_nameless(spots)
+
+    def test_more_sections_than_the_limit(self):
+        spots = self.build()
+        image = bytearray((self.dir / "chain").read_bytes())
+        headers, = struct.unpack_from("Q", image, 0x28)  # e_shoff
+        struct.pack_into("H", image, 0x3c, 0)  # e_shnum, which sends the reader to the first header
+        struct.pack_into("Q", image, headers + 0x20, (1 << 20) + 1)
+        os.truncate(self.write("chain", image), 80 << 20)
+        self.assert_nameless(spots, warning="chain is damaged")
+
     def test_gcc(self):
         self.sh("g++ -O2 -g -Wl,--build-id shapes.cpp -o shapes")
         self.mutate("shapes", "shapes")

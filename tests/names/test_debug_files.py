@@ -1,7 +1,6 @@
 """Debug information that lies outside the binary, and files of the wrong build."""
 
 import os
-import re
 
 from naming import Naming
 
@@ -11,17 +10,13 @@ class Separate(Naming):
         (self.dir / target).parent.mkdir(parents=True, exist_ok=True)
         (self.dir / source).rename(self.dir / target)
 
-    def build_id_path(self):
-        digits = re.search(r"Build ID: (\w+)", self.sh("readelf -n chain"))[1]
-        return f"store/.build-id/{digits[:2]}/{digits[2:]}.debug"
-
     def search(self):
         return {"env": {"TICKTALLY_DEBUG_DIRS": f"{self.dir}/absent::{self.dir}/store"}}
 
     def test_by_build_id(self):
         spots = self.build("-gz")
         self.separate(link=False)
-        self.place("chain.debug", self.build_id_path())
+        self.place("chain.debug", self.build_id_path("store", "chain"))
         self.assert_nameless(spots)
         self.assert_whole(spots, **self.search())
 
@@ -41,7 +36,7 @@ class Separate(Naming):
         self.build("-Wl,--build-id=0x0123456789", output="twin")
         self.separate("twin")
         self.sh("cp twin.debug chain.debug")
-        self.place("twin.debug", self.build_id_path())
+        self.place("twin.debug", self.build_id_path("store", "chain"))
         self.assert_nameless(spots, **self.search())
 
     def test_without_a_build_id_the_checksum_decides(self):

@@ -2,7 +2,6 @@
 
 import ctypes
 import http.server
-import re
 import signal
 import threading
 
@@ -43,8 +42,7 @@ class Debuginfod(Naming):
                     "DEBUGINFOD_CACHE_PATH": str(self.dir / "cache"), "DEBUGINFOD_TIMEOUT": "60"}
 
     def address(self, file, kind="debuginfo"):
-        digits = re.search(r"Build ID: (\w+)", self.sh(f"readelf -n {file}"))[1]
-        return f"/buildid/{digits}/{kind}"
+        return f"/buildid/{self.build_id(file)}/{kind}"
 
     def publish(self, file, address):
         """Moves a file to the server."""

@@ -1,7 +1,6 @@
 """Debug files that only the recorded process can see, and that go away with it."""
 
 import os
-import re
 
 from naming import Naming
 
@@ -21,8 +20,7 @@ class OtherRoots(Naming):
         self.write("app.c", PROGRAM)
         self.sh("mkdir jail")
         self.sh("gcc -O1 -g -static -Wl,--build-id app.c -o app")
-        digits = re.search(r"Build ID: (\w+)", self.sh("readelf -n app"))[1]
-        self.by_id = f"usr/lib/debug/.build-id/{digits[:2]}/{digits[2:]}.debug"
+        self.by_id = self.build_id_path("usr/lib/debug", "app")
 
     def is_named(self, setup):
         """Runs `setup` in a new root that holds the stripped program, and then the program."""
