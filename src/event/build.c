@@ -1,19 +1,14 @@
 #include "event/build.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 
+#include "base/strings.h"
 #include "event/generic.h"
 
 struct tt_error *tt_event_name(struct tt_event *event, const char *format, ...)
 {
-	char *name;
-	va_list args;
-	va_start(args, format);
-	int length = vasprintf(&name, format, args);
-	va_end(args);
-	TT_TRY_ALLOC(length >= 0);
+	char *name = TT_FORMAT_ARGUMENTS(format);
+	TT_TRY_ALLOC(name);
 	free(event->name);
 	event->name = name;
 	return NULL;

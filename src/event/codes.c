@@ -1,7 +1,5 @@
 #include "event/codes.h"
 
-#include "event/fields.h"
-
 enum generation {
 	BEFORE_ZEN,
 	ZEN1,

@@ -50,8 +50,7 @@ bool tt_core_event_is_of_node(const struct tt_processor *processor, unsigned cod
 
 uint64_t tt_core_counters_for(const struct tt_processor *processor, unsigned code, unsigned mask)
 {
-	unsigned size = processor->banks[TT_BANK_CORE].size;
-	uint64_t all = size ? COUNTERS(0, size - 1) : 0;
+	uint64_t all = tt_bank_counters(&processor->banks[TT_BANK_CORE]);
 	if (tt_core_event_is_paired(processor, code))
 		return all >> 1 & UINT64_C(0x5555555555555555);
 	if (processor->vendor == TT_VENDOR_AMD && processor->family == TT_FAMILY_BULLDOZER)

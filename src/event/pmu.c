@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/strings.h"
 #include "event/nearest.h"
 
 /* The ways in which a name can fit a PMU, best first. */
@@ -22,8 +23,8 @@ static bool fits(const struct tt_pmu *pmu, const char *head, enum fit fit)
 	if (fit == FIT_CORE)
 		return pmu->core && !strcmp(head, "cpu");
 	const char *name = pmu->name;
-	if (!strncmp(name, "uncore_", 7) && strncmp(head, "uncore", 6) != 0)
-		name += 7;
+	if (tt_starts_with(name, "uncore_") && !tt_starts_with(head, "uncore"))
+		name += strlen("uncore_");
 	size_t length = tt_pmu_family_length(name);
 	return !fnmatch(head, name, FNM_CASEFOLD) ||
 	       (strlen(head) == length && !strncasecmp(head, name, length));

@@ -157,6 +157,6 @@ struct tt_error *tt_selector_for(const struct tt_processor *processor, const str
 		return find_core_counters(&request, selector);
 	if (selector->bank == TT_BANK_L3)
 		selector->value = tt_l3_completed(processor, selector->value);
-	selector->allowed = TT_BITS(0, processor->banks[selector->bank].size - 1);
+	selector->allowed = tt_bank_counters(&processor->banks[selector->bank]);
 	return NULL;
 }

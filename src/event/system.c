@@ -1,7 +1,8 @@
 #include "event/system.h"
 
 #include <limits.h>
-#include <stdio.h>
+
+#include "base/strings.h"
 
 struct tt_event_system tt_event_system_native(void)
 {
@@ -46,7 +47,7 @@ static bool is_replaced(const struct tt_processor *processor, const char *name)
 	for (size_t kind = 0; kind < TT_BANK_KINDS; kind++)
 		if (!strcmp(name, processor->banks[kind].pmu))
 			return true;
-	return !strncmp(name, "cpu_", 4);
+	return tt_starts_with(name, "cpu_");
 }
 
 struct tt_error *tt_pmus_list(struct tt_event_system *system)

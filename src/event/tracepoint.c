@@ -44,9 +44,22 @@ struct tt_error *tt_tracepoints_obstacle(const struct tt_event_system *system)
 
 typedef struct tt_error *tracepoint_fn(void *context, const char *name, uint64_t id);
 
-static struct tt_error *each_in(const char *directory, const char *subsystem, const char *pattern,
-				tracepoint_fn *take, void *context)
+struct taker {
+	tracepoint_fn *take;
+	void *context;
+	bool needs_ids; /* Reading thousands of them would be most of a list's time. */
+};
+
+/* Files lie among the tracepoints, and most of ftrace's events have no ID. */
+static bool may_lack_id(const char *subsystem, const char *name)
 {
+	return !strcmp(subsystem, "ftrace") || !strcmp(name, "enable") || !strcmp(name, "filter");
+}
+
+static struct tt_error *each_in(const char *directory, const char *subsystem, const char *pattern,
+				const struct taker *taker)
+{
+	bool readable = false;
 	TT_AUTO_NAMES names = {0};
 	TT_TRY(tt_directory_list(&names, "%s/%s", directory, subsystem));
 	tt_vector_each(name, &names) {
@@ -56,10 +69,13 @@ static struct tt_error *each_in(const char *directory, const char *subsystem, co
 		(void)snprintf(whole, sizeof(whole), "%s:%s", subsystem, *name);
 		char text[32];
 		uint64_t id;
-		/* Files such as `enable` lie among the tracepoints, and have no ID. */
-		if (tt_file_text(text, sizeof(text), "%s/%s/%s/id", directory, subsystem, *name)) {
+		if (!taker->needs_ids && readable && !may_lack_id(subsystem, *name)) {
+			TT_TRY(taker->take(taker->context, whole, 0));
+		} else if (tt_file_text(text, sizeof(text), "%s/%s/%s/id", directory, subsystem,
+					*name)) {
+			readable = true;
 			if (tt_parse_number(text, &id))
-				TT_TRY(take(context, whole, id));
+				TT_TRY(taker->take(taker->context, whole, id));
 		} else if (errno == EACCES) {
 			return tt_error_remedied(
 				tt_errorf(TT_ERR_REFUSED,
@@ -72,7 +88,7 @@ static struct tt_error *each_in(const char *directory, const char *subsystem, co
 }
 
 static struct tt_error *each_match(const struct tt_event_system *system, const char *subsystem,
-				   const char *name, tracepoint_fn *take, void *context)
+				   const char *name, const struct taker *taker)
 {
 	char directory[PATH_MAX];
 	if (locate(system, directory))
@@ -81,7 +97,7 @@ static struct tt_error *each_match(const struct tt_event_system *system, const c
 	TT_TRY(tt_directory_list(&subsystems, "%s", directory));
 	tt_vector_each(found, &subsystems)
 		if (!fnmatch(subsystem, *found, FNM_CASEFOLD))
-			TT_TRY(each_in(directory, *found, name, take, context));
+			TT_TRY(each_in(directory, *found, name, taker));
 	return NULL;
 }
 
@@ -97,7 +113,8 @@ static struct tt_error *append(void *events, const char *name, uint64_t id)
 struct tt_error *tt_tracepoints_find(const struct tt_event_system *system, const char *subsystem,
 				     const char *name, tt_events *events)
 {
-	return each_match(system, subsystem, name, append, events);
+	return each_match(system, subsystem, name,
+			  &(struct taker){append, events, .needs_ids = true});
 }
 
 static struct tt_error *pass_on(void *context, const char *name, uint64_t id)
@@ -113,5 +130,5 @@ struct tt_error *tt_tracepoints_visit(const struct tt_event_system *system,
 {
 	TT_TRY(tt_tracepoints_obstacle(system));
 	struct tt_event_visitor copy = *visitor;
-	return each_match(system, "*", "*", pass_on, &copy);
+	return each_match(system, "*", "*", &(struct taker){pass_on, &copy});
 }

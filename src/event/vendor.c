@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/strings.h"
 #include "event/libpfm.h"
 #include "event/pmu.h"
 
@@ -86,13 +87,18 @@ static struct tt_error *add_other_core_types(struct tt_event_system *system,
 	return NULL;
 }
 
+static bool is_amd(const struct tt_pfm_pmu *pmu)
+{
+	return tt_starts_with(pmu->name, "amd64");
+}
+
 /* False for a PMU that is none of the banks, such as a memory controller's. */
 static bool find_bank_type(const struct tt_pfm_pmu *pmu, uint32_t *type)
 {
-	const char *ending = strrchr(pmu->name, '_');
-	if (!strncmp(pmu->name, "amd64", 5) && ending && !strcmp(ending, "_nb"))
+	const char *ending = is_amd(pmu) ? strrchr(pmu->name, '_') : NULL;
+	if (ending && !strcmp(ending, "_nb"))
 		*type = TT_TYPE_BANK + TT_BANK_NORTHBRIDGE;
-	else if (!strncmp(pmu->name, "amd64", 5) && ending && !strcmp(ending, "_l3"))
+	else if (ending && !strcmp(ending, "_l3"))
 		*type = TT_TYPE_BANK + TT_BANK_L3;
 	else if (pmu->type == TT_PFM_CORE)
 		*type = PERF_TYPE_RAW;
@@ -122,7 +128,7 @@ static bool encode_for_bank(const struct tt_pfm *pfm, const char *name,
 		return true;
 	attr->exclude_user = !(values[0] & TT_SELECT_USER);
 	attr->exclude_kernel = !(values[0] & TT_SELECT_KERNEL);
-	if (!strncmp(pmu.name, "amd64", 5)) {
+	if (is_amd(&pmu)) {
 		attr->exclude_guest = (values[0] & TT_SELECT_HOST) != 0;
 		attr->exclude_host = (values[0] & TT_SELECT_GUEST) != 0;
 		attr->config &= ~(TT_SELECT_GUEST | TT_SELECT_HOST);
