@@ -77,15 +77,6 @@ static void build_index(struct table *table)
 	table->count = table->index.count;
 }
 
-/* The bytes from `address` to the end of its segment. */
-static struct tt_span loaded_from(const struct tt_elf *elf, uint64_t address)
-{
-	struct tt_span span = tt_elf_loaded(elf, address);
-	tt_cursor_bytes(&span.bytes, address - span.address);
-	span.address = address;
-	return span;
-}
-
 /* Finds .eh_frame through its header. True if the header also lists the entries. */
 static bool read_header(const struct tt_elf *elf, struct table *table)
 {
@@ -99,7 +90,7 @@ static bool read_header(const struct tt_elf *elf, struct table *table)
 	uint64_t section = tt_encoded_pointer(&cursor, &header, section_encoding, elf->word_size);
 	if (cursor.failed)
 		return false;
-	table->section.span = loaded_from(elf, section);
+	table->section.span = (struct tt_span){tt_elf_from(elf, section), section};
 
 	uint64_t count = tt_encoded_pointer(&cursor, &header, count_encoding, elf->word_size);
 	if (!count || count > tt_cursor_left(&cursor) / HEADER_PAIR_SIZE ||

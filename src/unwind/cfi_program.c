@@ -60,17 +60,25 @@ static inline uint64_t scaled(const struct program *program, uint64_t factor)
 	return factor * (uint64_t)program->cie->data_alignment;
 }
 
+static inline struct tt_place place_at(uint8_t kind, uint8_t reg, int64_t offset)
+{
+	return (struct tt_place){.kind = kind,
+				 .reg = reg,
+				 .offset =
+					 TT_MAX(TT_MIN(offset, TT_OFFSET_LIMIT), -TT_OFFSET_LIMIT)};
+}
+
 static inline struct tt_place offset_place(const struct program *program, uint8_t kind,
 					   uint64_t factor)
 {
-	return (struct tt_place){.kind = kind, .offset = (int64_t)scaled(program, factor)};
+	return place_at(kind, 0, (int64_t)scaled(program, factor));
 }
 
 static inline struct tt_place register_place(uint8_t kind, uint64_t reg, int64_t offset)
 {
 	if (reg >= TT_REGISTER_COUNT)
 		return (struct tt_place){.kind = TT_PLACE_UNDEFINED};
-	return (struct tt_place){.kind = kind, .reg = (uint8_t)reg, .offset = offset};
+	return place_at(kind, (uint8_t)reg, offset);
 }
 
 static struct tt_place expression_place(struct tt_cursor expression, bool is_address)

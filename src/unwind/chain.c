@@ -160,7 +160,12 @@ static uint32_t follow_callers(struct tt_chains *chains, const struct tt_process
 	return node;
 }
 
-/* Gives twice the node of the leaf's caller, plus its root. */
+/* The node of a leaf's caller and that node's root, as one value for a map. */
+static uint32_t callers_code(uint32_t node, uint32_t root)
+{
+	return node * TT_ROOT_COUNT + root;
+}
+
 static uint32_t add_callers(struct tt_chains *chains, const struct tt_process *process,
 			    const uint64_t *addresses, size_t count)
 {
@@ -169,12 +174,12 @@ static uint32_t add_callers(struct tt_chains *chains, const struct tt_process *p
 	while (!(mapping = tt_space_find(&process->space, addresses[count - 1])) && count > 2)
 		count--;
 	if (!mapping)
-		return TT_ROOT_CUT * TT_ROOT_COUNT + TT_ROOT_CUT;
+		return callers_code(TT_ROOT_CUT, TT_ROOT_CUT);
 	struct tt_sites *sites = chains->tree->sites;
 	uint64_t outermost = addresses[count - 1];
 	uint32_t root = root_above(sites, tt_sites_at(sites, mapping, outermost), outermost);
 	uint32_t node = follow_callers(chains, process, root, addresses, count);
-	return node > INT32_MAX ? TT_NONE : node * TT_ROOT_COUNT + root;
+	return node > INT32_MAX ? TT_NONE : callers_code(node, root);
 }
 
 /* The same with one look-up for callers that were seen before, as most have been. */
@@ -184,7 +189,7 @@ static uint32_t find_callers(struct tt_chains *chains, const struct tt_process *
 	/* Stray addresses are of endless variety, and would crowd out the rest. */
 	for (; count > 1 && !tt_space_spans(&process->space, addresses[count - 1]); count--)
 		if (count == 2)
-			return TT_ROOT_CUT * TT_ROOT_COUNT + TT_ROOT_CUT;
+			return callers_code(TT_ROOT_CUT, TT_ROOT_CUT);
 	uint64_t hash = tt_hash_u64(layout_of(process));
 	for (size_t i = count > 1; i < count; i++)
 		hash = tt_hash_u64(hash ^ addresses[i]);

@@ -14,10 +14,9 @@ struct tt_measured_function tt_measure_function(struct tt_sites *sites,
 	    !tt_cfi_extent(sites->tables.items[site->binary], address, &start, &end))
 		return (struct tt_measured_function){0};
 	struct tt_measured_function function = {pc - (address - start), end - start};
-	struct tt_span code = tt_elf_loaded(elf, start);
-	tt_cursor_bytes(&code.bytes, start - code.address);
-	size_t size = TT_MIN(tt_cursor_left(&code.bytes), function.length);
+	struct tt_cursor code = tt_elf_from(elf, start);
+	size_t size = TT_MIN(tt_cursor_left(&code), function.length);
 	if (visit->machine->frame_size)
-		function.frame = visit->machine->frame_size(tt_cursor_over(code.bytes.at, size));
+		function.frame = visit->machine->frame_size(tt_cursor_over(code.at, size));
 	return function;
 }

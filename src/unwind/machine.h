@@ -23,8 +23,6 @@ struct tt_frame_size {
 };
 
 struct tt_machine {
-	const char *name;
-	uint16_t elf_machine;
 	uint8_t word_size;
 	uint8_t sp, fp;
 	/* The register that holds the return address at a function's entry; 0 if the stack does. */

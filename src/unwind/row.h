@@ -6,6 +6,9 @@
 /* Enough for every integer register and the return address on each architecture. */
 #define TT_REGISTER_COUNT 33
 
+/* Beyond any address space. Offsets are kept within it, so that their sums cannot overflow. */
+#define TT_OFFSET_LIMIT (INT64_C(1) << 60)
+
 enum tt_place_kind {
 	TT_PLACE_SAME,		/* The callee has not changed it. */
 	TT_PLACE_UNDEFINED,	/* It is lost. For the return address: there is no caller. */

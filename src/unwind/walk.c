@@ -1,12 +1,11 @@
 #include "unwind/walk.h"
 
-#include "unwind/frame_size.h"
 #include "unwind/registers.h"
+#include "unwind/search.h"
 
 /* No function's frame is larger, so a frame pointer that far away is not one. */
 #define LARGEST_FRAME (16 * TT_MIB)
-/* How far up the stack to search for a return address, and how many to try for one sample. */
-#define SEARCH_RANGE (16 * TT_KIB)
+/* How many return addresses may be tried for one sample. */
 enum {
 	SEARCH_ATTEMPTS = 24
 };
@@ -15,19 +14,7 @@ enum {
 	STRAY_FRAMES = 2
 };
 
-struct walker {
-	struct tt_walk *walk;
-	const struct tt_step *guide, *guide_end;
-	const struct tt_mapping *mapping; /* The last one hit. */
-	unsigned attempts_left;
-};
-
-static struct tt_step *last_step(const struct tt_walk *walk)
-{
-	return &walk->steps.items[walk->steps.count - 1];
-}
-
-static enum tt_walk_end find_site(struct walker *walker, struct tt_step *step)
+enum tt_walk_end tt_walker_find_site(struct tt_walker *walker, struct tt_step *step)
 {
 	uint64_t address = step->pc - !step->interrupted;
 	const struct tt_mapping *mapping = walker->mapping;
@@ -43,14 +30,14 @@ static enum tt_walk_end find_site(struct walker *walker, struct tt_step *step)
 
 /* Taking the site from the guide, and not from the address just loaded, lets the processor run
  * ahead and fetch many frames of the copy at once. */
-static inline enum tt_walk_end identify(struct walker *walker, struct tt_step *step)
+static inline enum tt_walk_end identify(struct tt_walker *walker, struct tt_step *step)
 {
 	while (walker->guide != walker->guide_end && walker->guide->sp < step->sp)
 		walker->guide++;
 	const struct tt_step *guide = walker->guide;
 	if (guide == walker->guide_end || guide->pc != step->pc || guide->sp != step->sp ||
 	    guide->interrupted != step->interrupted)
-		return find_site(walker, step);
+		return tt_walker_find_site(walker, step);
 	step->site = guide->site;
 	step->node = guide->node;
 	step->noted = guide->noted;
@@ -58,14 +45,14 @@ static inline enum tt_walk_end identify(struct walker *walker, struct tt_step *s
 }
 
 /* Takes the steps that cached rules and the sample's own bytes give, which is nearly all. */
-static enum tt_walk_end follow_rules(struct walker *walker)
+static enum tt_walk_end follow_rules(struct tt_walker *walker)
 {
 	struct tt_walk *walk = walker->walk;
 	const uint64_t address_mask = walk->machine->address_mask;
 	while (walk->steps.count < TT_DEPTH_LIMIT) {
 		if (!tt_vector_reserve(&walk->steps, walk->steps.count + 1))
 			return TT_WALK_NO_MEMORY;
-		struct tt_step *step = last_step(walk);
+		struct tt_step *step = tt_walk_last_step(walk);
 		struct tt_rule rule = walk->sites->all.items[step->site].rule;
 		if (TT_UNLIKELY(rule.kind == TT_RULE_UNKNOWN)) {
 			struct tt_visit visit = tt_walk_visit(walk, step);
@@ -121,7 +108,7 @@ static bool is_credible(const struct tt_walk *walk, const struct tt_step *caller
 {
 	if (method == TT_BY_TABLE || caller->interrupted)
 		return true;
-	const struct tt_step *step = last_step(walk);
+	const struct tt_step *step = tt_walk_last_step(walk);
 	struct tt_visit visit = tt_walk_visit(walk, caller);
 	struct tt_visit callee = tt_walk_visit(walk, step);
 	/* Just-in-time compilers push return addresses of their own making, and move their code. */
@@ -162,11 +149,11 @@ static void correct_sp(const struct tt_walk *walk, struct tt_step *caller)
 	walk->sites->all.items[caller->site].rule.vouches_for = TT_BY_CODE;
 }
 
-static enum tt_walk_end try_row(struct walker *walker, const struct tt_unwind_row *row,
+static enum tt_walk_end try_row(struct tt_walker *walker, const struct tt_unwind_row *row,
 				enum tt_method method, struct tt_step *caller)
 {
 	struct tt_walk *walk = walker->walk;
-	struct tt_step *step = last_step(walk);
+	struct tt_step *step = tt_walk_last_step(walk);
 	enum tt_walk_end end = tt_apply_row(walk, row, caller);
 	if (end == TT_WALK_NEEDS_MEMORY && caller->sp && caller->sp - step->sp > LARGEST_FRAME &&
 	    !row->signal_frame)
@@ -178,7 +165,7 @@ static enum tt_walk_end try_row(struct walker *walker, const struct tt_unwind_ro
 		return TT_WALK_BAD_FRAME;
 	if (caller->sp == step->sp && caller->pc == step->pc)
 		return TT_WALK_BAD_FRAME;
-	end = find_site(walker, caller);
+	end = tt_walker_find_site(walker, caller);
 	if (end != TT_WALK_GOES_ON)
 		return end;
 	if (!is_credible(walk, caller, method))
@@ -188,36 +175,13 @@ static enum tt_walk_end try_row(struct walker *walker, const struct tt_unwind_ro
 	/* No call precedes a return from a signal, so its own address names it. */
 	if (row->signal_frame && !step->interrupted) {
 		step->interrupted = true;
-		if (find_site(walker, step) == TT_WALK_NO_MEMORY)
+		if (tt_walker_find_site(walker, step) == TT_WALK_NO_MEMORY)
 			return TT_WALK_NO_MEMORY;
 	}
 	step->method = (uint8_t)method;
 	step[1] = *caller;
 	walk->steps.count++;
 	return TT_WALK_GOES_ON;
-}
-
-/* NOLINTBEGIN(misc-no-recursion): SEARCH_ATTEMPTS bounds it. */
-static enum tt_walk_end walk_on(struct walker *walker);
-
-enum call_demand {
-	CALLS_THIS_FUNCTION,
-	CALLS_ANYTHING
-};
-
-static bool is_candidate(struct walker *walker, struct tt_step *caller, enum call_demand demand)
-{
-	struct tt_walk *walk = walker->walk;
-	caller->pc &= walk->machine->address_mask;
-	if (!tt_space_spans(walk->space, caller->pc) ||
-	    find_site(walker, caller) != TT_WALK_GOES_ON)
-		return false;
-	struct tt_visit visit = tt_walk_visit(walk, caller);
-	struct tt_visit callee = tt_walk_visit(walk, last_step(walk));
-	if (demand == CALLS_THIS_FUNCTION)
-		return tt_sites_call_reaches(walk->sites, &visit, &callee);
-	struct tt_call call = tt_sites_call(walk->sites, &visit);
-	return call.kind == TT_CALL_INDIRECT || call.through_stub;
 }
 
 bool tt_walk_was_called_so(const struct tt_walk *walk, const struct tt_step *step)
@@ -229,139 +193,10 @@ bool tt_walk_was_called_so(const struct tt_walk *walk, const struct tt_step *ste
 	       tt_sites_call_reaches(walk->sites, &caller, &callee);
 }
 
-/* Looks up the stack for a return address that can be this function's, and that leads on. */
-static enum tt_walk_end search(struct walker *walker, enum call_demand demand)
-{
-	struct tt_walk *walk = walker->walk;
-	const size_t depth = walk->steps.count;
-	const struct tt_step step = *last_step(walk);
-	const size_t word = walk->machine->word_size;
-	struct tt_visit visit = tt_walk_visit(walk, &step);
-	/* A table that cannot find the frame may still know where in it the frame pointer is. */
-	struct tt_unwind_row row = {0};
-	tt_sites_row(walk->sites, &visit, TT_BY_TABLE, &row);
-	const struct tt_place *fp = &row.registers[walk->machine->fp];
-	last_step(walk)->method = TT_BY_SEARCH;
-	for (uint64_t slot = step.sp; slot - step.sp < SEARCH_RANGE; slot += word) {
-		struct tt_step caller = {.sp = slot + word, .fp = step.fp, .slot = slot};
-		if (!walker->attempts_left || !tt_walk_read(walk, slot, word, &caller.pc))
-			break;
-		if (!is_candidate(walker, &caller, demand))
-			continue;
-		walker->attempts_left--;
-		if (fp->kind == TT_PLACE_AT_OFFSET)
-			tt_walk_read(walk, caller.sp + (uint64_t)fp->offset, word, &caller.fp);
-		walk->steps.items[walk->steps.count++] = caller;
-		enum tt_walk_end end = walk_on(walker);
-		size_t gained = walk->steps.count - depth;
-		bool leads_on =
-			end == TT_WALK_FIRST_FRAME || (end == TT_WALK_NEEDS_MEMORY && gained > 3);
-		if (leads_on && (demand == CALLS_THIS_FUNCTION || gained < 2 ||
-				 tt_walk_was_called_so(walk, &walk->steps.items[depth]))) {
-			walk->searched = true;
-			return end;
-		}
-		walk->steps.count = depth;
-		/* Beyond a real frame of the stack, any find would skip that frame. */
-		if (leads_on)
-			break;
-	}
-	return TT_WALK_NO_UNWIND_INFO;
-}
-
-enum judgement {
-	LIVE,
-	LEFT_OVER,
-	DOUBTFUL
-};
-
-/* Memory from alloca still holds the frames of earlier calls, which lead on as well as live ones.
- * They pass through the call that made the frame at `index`, or through that function itself. */
-static enum judgement judge_callers(const struct tt_walk *walk, size_t index)
-{
-	const struct tt_step *steps = walk->steps.items;
-	struct tt_visit function = tt_walk_visit(walk, &steps[index]);
-	for (size_t i = index + 1; i < walk->steps.count; i++) {
-		struct tt_visit caller = tt_walk_visit(walk, &steps[i]);
-		if (!tt_sites_call_reaches(walk->sites, &caller, &function))
-			continue;
-		if (!tt_walk_was_called_so(walk, &steps[i - 1]))
-			return LEFT_OVER;
-		struct tt_visit nearest = tt_walk_visit(walk, &steps[index + 1]);
-		if (!tt_sites_call_reaches(walk->sites, &nearest, &function))
-			return DOUBTFUL;
-	}
-	return LIVE;
-}
-
-/* Walks on with the frame pointer that puts the last step's return address in `slot`. */
-static enum tt_walk_end walk_from_slot(struct walker *walker, uint64_t slot, uint64_t slot_offset)
-{
-	last_step(walker->walk)->fp = slot - slot_offset;
-	const struct tt_step *guide = walker->guide;
-	enum tt_walk_end end = walk_on(walker);
-	walker->guide = guide;
-	return end;
-}
-
-/* Tries each return address from `slot` up. A direct call is the better evidence, but may be that
- * of an outer frame of the same function, so that search ends where such a frame may begin. */
-static enum tt_walk_end try_slots(struct walker *walker,
-				  const struct tt_measured_function *function, uint64_t slot,
-				  uint64_t slot_offset, enum call_demand demand)
-{
-	struct tt_walk *walk = walker->walk;
-	const size_t depth = walk->steps.count;
-	const size_t word = walk->machine->word_size;
-	for (; walker->attempts_left; slot += word) {
-		struct tt_step caller = {0};
-		if (!tt_walk_read(walk, slot, word, &caller.pc))
-			return TT_WALK_NEEDS_MEMORY;
-		if (!is_candidate(walker, &caller, CALLS_THIS_FUNCTION)) {
-			if (demand == CALLS_THIS_FUNCTION &&
-			    caller.pc - function->start - 1 < function->length)
-				break;
-			if (demand == CALLS_THIS_FUNCTION || !is_candidate(walker, &caller, demand))
-				continue;
-		}
-		walker->attempts_left--;
-		enum tt_walk_end end = walk_from_slot(walker, slot, slot_offset);
-		bool leads_on = end == TT_WALK_FIRST_FRAME ||
-				(end == TT_WALK_NEEDS_MEMORY && walk->steps.count - depth > 3);
-		enum judgement judgement = leads_on ? judge_callers(walk, depth - 1) : LEFT_OVER;
-		if (judgement == LIVE) {
-			walk->steps.items[depth - 1].method = TT_BY_SEARCH;
-			walk->searched = true;
-			return end;
-		}
-		walk->steps.count = depth;
-		if (judgement == DOUBTFUL)
-			break;
-	}
-	return TT_WALK_BAD_FRAME;
-}
-
-/* The kernel does not show a blocked thread's frame pointer, and no callee has saved it. */
-static enum tt_walk_end find_frame(struct walker *walker, const struct tt_unwind_row *row)
-{
-	struct tt_walk *walk = walker->walk;
-	const size_t depth = walk->steps.count;
-	struct tt_visit visit = tt_walk_visit(walk, last_step(walk));
-	struct tt_measured_function function = tt_measure_function(walk->sites, &visit);
-	uint64_t offset = (uint64_t)(row->cfa.offset + row->registers[row->return_column].offset);
-	uint64_t slot = last_step(walk)->sp + function.frame.least + offset;
-	if (function.frame.fixed)
-		return walk_from_slot(walker, slot, offset);
-	enum tt_walk_end end = try_slots(walker, &function, slot, offset, CALLS_THIS_FUNCTION);
-	return walk->steps.count > depth
-		       ? end
-		       : try_slots(walker, &function, slot, offset, CALLS_ANYTHING);
-}
-
 static bool needs_lost_fp(const struct tt_walk *walk, const struct tt_unwind_row *row)
 {
-	return walk->lacks_fp && !last_step(walk)->fp && row->cfa.kind == TT_PLACE_IS_REGISTER &&
-	       row->cfa.reg == walk->machine->fp &&
+	return walk->lacks_fp && !tt_walk_last_step(walk)->fp &&
+	       row->cfa.kind == TT_PLACE_IS_REGISTER && row->cfa.reg == walk->machine->fp &&
 	       row->registers[row->return_column].kind == TT_PLACE_AT_OFFSET;
 }
 
@@ -376,11 +211,11 @@ static bool is_planted(const struct tt_walk *walk, const struct tt_visit *visit)
 
 /* With no call before it, the address itself names the frame. It is the first, unless it is a
  * return from a signal whose table starts only there. */
-static enum tt_walk_end step_to_planted(struct walker *walker)
+static enum tt_walk_end step_to_planted(struct tt_walker *walker)
 {
-	struct tt_step *step = last_step(walker->walk);
+	struct tt_step *step = tt_walk_last_step(walker->walk);
 	step->interrupted = true;
-	enum tt_walk_end end = find_site(walker, step);
+	enum tt_walk_end end = tt_walker_find_site(walker, step);
 	if (end == TT_WALK_NO_MEMORY)
 		return end;
 	struct tt_visit visit = tt_walk_visit(walker->walk, step);
@@ -388,14 +223,14 @@ static enum tt_walk_end step_to_planted(struct walker *walker)
 }
 
 /* In code that has made no frame, the frame pointer is still the caller's, and would skip it. */
-static bool step_by_link(struct walker *walker, const struct tt_visit *visit)
+static bool step_by_link(struct tt_walker *walker, const struct tt_visit *visit)
 {
 	struct tt_walk *walk = walker->walk;
 	const struct tt_unwind_row *row = walk->machine->entry_row;
 	struct tt_step caller;
 	if (!walk->machine->link || !visit->interrupted ||
 	    tt_apply_row(walk, row, &caller) != TT_WALK_GOES_ON ||
-	    find_site(walker, &caller) != TT_WALK_GOES_ON)
+	    tt_walker_find_site(walker, &caller) != TT_WALK_GOES_ON)
 		return false;
 	struct tt_visit call = tt_walk_visit(walk, &caller);
 	return tt_sites_call_is_frameless(walk->sites, &call, visit) &&
@@ -403,15 +238,15 @@ static bool step_by_link(struct walker *walker, const struct tt_visit *visit)
 }
 
 /* Takes one step where no cached rule could, or ends the walk. */
-static enum tt_walk_end step_with_care(struct walker *walker)
+static enum tt_walk_end step_with_care(struct tt_walker *walker)
 {
 	struct tt_walk *walk = walker->walk;
-	struct tt_visit visit = tt_walk_visit(walk, last_step(walk));
+	struct tt_visit visit = tt_walk_visit(walk, tt_walk_last_step(walk));
 	struct tt_unwind_row row;
 	struct tt_step caller = {0};
 	bool has_table = tt_sites_row(walk->sites, &visit, TT_BY_TABLE, &row);
 	if (has_table && needs_lost_fp(walk, &row))
-		return find_frame(walker, &row);
+		return tt_search_frame(walker, &row);
 	enum tt_walk_end end = has_table ? try_row(walker, &row, TT_BY_TABLE, &caller) : 0;
 	if (has_table && end != TT_WALK_BAD_FRAME)
 		return end;
@@ -419,7 +254,7 @@ static enum tt_walk_end step_with_care(struct walker *walker)
 	/* The table needs what the copy lacks. Such functions are long, so this is the cheaper way.
 	 */
 	if (has_table && !caller.slot &&
-	    (end = search(walker, CALLS_THIS_FUNCTION)) != TT_WALK_NO_UNWIND_INFO)
+	    (end = tt_search_caller(walker, TT_CALLS_THIS_FUNCTION)) != TT_WALK_NO_UNWIND_INFO)
 		return end;
 	if (is_planted(walk, &visit))
 		return step_to_planted(walker);
@@ -441,13 +276,14 @@ static enum tt_walk_end step_with_care(struct walker *walker)
 		return TT_WALK_FIRST_FRAME;
 	if (tt_sites_lacks_binary(walk->sites, &visit))
 		return TT_WALK_NO_BINARY;
-	for (enum call_demand demand = CALLS_THIS_FUNCTION; demand <= CALLS_ANYTHING; demand++)
-		if ((end = search(walker, demand)) != TT_WALK_NO_UNWIND_INFO)
+	for (enum tt_call_demand demand = TT_CALLS_THIS_FUNCTION; demand <= TT_CALLS_ANYTHING;
+	     demand++)
+		if ((end = tt_search_caller(walker, demand)) != TT_WALK_NO_UNWIND_INFO)
 			return end;
 	return has_table ? TT_WALK_BAD_FRAME : TT_WALK_NO_UNWIND_INFO;
 }
 
-static enum tt_walk_end walk_on(struct walker *walker)
+enum tt_walk_end tt_walker_go_on(struct tt_walker *walker)
 {
 	enum tt_walk_end end;
 	while ((end = follow_rules(walker)) == TT_WALK_GOES_ON &&
@@ -455,11 +291,10 @@ static enum tt_walk_end walk_on(struct walker *walker)
 		continue;
 	return end;
 }
-/* NOLINTEND(misc-no-recursion) */
 
-static struct walker walker_of(struct tt_walk *walk)
+static struct tt_walker walker_of(struct tt_walk *walk)
 {
-	struct walker walker = {.walk = walk, .attempts_left = SEARCH_ATTEMPTS};
+	struct tt_walker walker = {.walk = walk, .attempts_left = SEARCH_ATTEMPTS};
 	if (walk->guide && walk->guide->count) {
 		walker.guide = walk->guide->items;
 		walker.guide_end = walker.guide + walk->guide->count;
@@ -489,7 +324,7 @@ enum tt_walk_end tt_walk_start(struct tt_walk *walk)
 	walk->windows[0].address = step.sp;
 	if (walk->guide)
 		fetch_ahead(walk);
-	struct walker walker = walker_of(walk);
+	struct tt_walker walker = walker_of(walk);
 	enum tt_walk_end end = identify(&walker, &step);
 	if (end == TT_WALK_BAD_FRAME) {
 		step.site = tt_sites_find(walk->sites, TT_NONE, 0);
@@ -509,8 +344,8 @@ static void drop_stray_frames(struct tt_walk *walk)
 
 enum tt_walk_end tt_walk_continue(struct tt_walk *walk)
 {
-	struct walker walker = walker_of(walk);
-	enum tt_walk_end end = walk_on(&walker);
+	struct tt_walker walker = walker_of(walk);
+	enum tt_walk_end end = tt_walker_go_on(&walker);
 	if (end == TT_WALK_BAD_FRAME && walk->lacks_fp)
 		drop_stray_frames(walk);
 	return end;

@@ -70,5 +70,5 @@ static inline bool tt_window_read(const struct tt_window *window, uint64_t addre
 		return false;
 	struct tt_cursor bytes = tt_cursor_over(window->bytes + offset, size);
 	*value = tt_cursor_sized(&bytes, size);
-	return true;
+	return !bytes.failed;
 }

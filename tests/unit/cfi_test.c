@@ -123,6 +123,9 @@ TEST(each_instruction_has_its_effect)
 		 "cfa=3 bytes r3=[2 bytes] r4=1 bytes r16=[cfa-8]"},
 		{"0e20 0f03767806 0d06", "cfa=r6+32 r16=[cfa-8]"},
 		{"a102 054802 10480130 090348", "cfa=r7+8 r3=lost r16=[cfa-8]"},
+		/* Offsets of 2^63 or so, whose sums would overflow, are held to 2^60. */
+		{"0e ffffffffffffffff7f 83 808080808080808010",
+		 "cfa=r7+1152921504606846976 r3=[cfa-1152921504606846976] r16=[cfa-8]"},
 		{"0c4808", "none"},
 		{"0f00", "none"},
 		{"0b", "none"},

@@ -2,6 +2,7 @@
 
 #include "row_text.h"
 #include "unwind/expression.h"
+#include "unwind/walk.h"
 
 /* Register N holds 0x1000 * N + 11, and an address below 0x10000 holds its double. */
 static bool read_register(void *context, unsigned reg, uint64_t *value)
@@ -141,6 +142,16 @@ TEST(random_expressions_stay_within_the_word)
 	assert_true(accepted > 1000);
 }
 
+TEST(a_load_of_an_odd_size_fails_and_does_not_give_zero)
+{
+	const uint8_t bytes[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+	const struct tt_window window = {0x1000, bytes, sizeof(bytes)};
+	uint64_t value;
+	for (size_t size = 1; size <= sizeof(bytes); size++)
+		assert_int_equal(tt_window_read(&window, 0x1000, size, &value),
+				 tt_count_bits(size) == 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -150,6 +161,7 @@ int main(void)
 		cmocka_unit_test(arithmetic_wraps_at_the_word),
 		cmocka_unit_test(an_empty_expression_loads_a_slot),
 		cmocka_unit_test(faults_are_refused),
+		cmocka_unit_test(a_load_of_an_odd_size_fails_and_does_not_give_zero),
 		cmocka_unit_test(random_expressions_stay_within_the_word),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

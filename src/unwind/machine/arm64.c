@@ -1,5 +1,3 @@
-#include <elf.h>
-
 #include "unwind/machine/arm64_search.h"
 
 enum {
@@ -97,8 +95,6 @@ static const struct tt_unwind_row frame_pointer_row = {
 };
 
 const struct tt_machine tt_machine_arm64 = {
-	.name = "arm64",
-	.elf_machine = EM_AARCH64,
 	.word_size = 8,
 	.sp = SP,
 	.fp = FP,

@@ -1,6 +1,4 @@
 /* x86-64, and the 32-bit processes that it runs. */
-#include <elf.h>
-
 #include "unwind/machine/tables.h"
 #include "unwind/machine/x86_prologue.h"
 #include "unwind/machine/x86_search.h"
@@ -130,8 +128,6 @@ static enum tt_code_verdict row_from_code(const struct tt_span *code, uint64_t p
 	}
 
 const struct tt_machine tt_machine_x86_64 = {
-	.name = "x86-64",
-	.elf_machine = EM_X86_64,
 	.word_size = 8,
 	.sp = RSP,
 	.fp = RBP,
@@ -150,8 +146,6 @@ const struct tt_machine tt_machine_x86_64 = {
 };
 
 const struct tt_machine tt_machine_i386 = {
-	.name = "i386",
-	.elf_machine = EM_386,
 	.word_size = 4,
 	.sp = ESP,
 	.fp = EBP,
