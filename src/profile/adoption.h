@@ -26,7 +26,7 @@ TT_MUST_CHECK bool tt_adoption_start(struct tt_adoption *adoption, struct tt_ado
 				     const struct tt_profile *from);
 void tt_adoption_free(struct tt_adoption *adoption);
 
-/* Each gives the item's new index, or TT_NONE when memory runs out. Every thread is a new one. */
+/* Each gives the item's new index, or TT_NONE when memory runs out. */
 tt_string tt_adopt_string(struct tt_adoption *adoption, tt_string string);
 uint32_t tt_adopt_stack(struct tt_adoption *adoption, uint32_t stack);
 uint32_t tt_adopt_process(struct tt_adoption *adoption, uint32_t index);

@@ -1,6 +1,4 @@
 /* The public summary of a profile. */
-#include <stdio.h>
-
 #include "profile/rates.h"
 #include "profile/samples.h"
 

@@ -70,10 +70,14 @@ static void mend_strings_of(struct mender *mender, const struct tt_table *table)
 		for (size_t i = 0; column->string_role != TT_NO_STRING && i < items.count; i++) {
 			void *field = items.bytes + i * table->item_size + column->offset;
 			tt_string *string = field;
-			if (has_string(mender->profile, *string))
-				continue;
-			*string = column->string_role == TT_STRING_NAME ? mender->unknown : 0;
-			mender->result->changed = true;
+			if (!has_string(mender->profile, *string)) {
+				*string =
+					column->string_role == TT_STRING_NAME ? mender->unknown : 0;
+				mender->result->changed = true;
+			} else if (!*tt_profile_text(mender->profile, *string)) {
+				*string = 0; /* The only empty string that the rest of the code
+						knows. */
+			}
 		}
 	}
 }

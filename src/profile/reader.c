@@ -1,58 +1,57 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "profile/columns.h"
+#include "profile/expansion.h"
 #include "profile/file.h"
 #include "profile/mend.h"
 
-/* A file may expand to this much, in unpacked chunks and table items together. */
-#define EXPANSION_BASE (128 * TT_MIB)
-#define EXPANSION_FACTOR 512
-/* Leaves every table room for what mending and naming add. */
-#define ITEM_LIMIT (UINT64_C(1) << 31)
-
 struct reader {
-	const char *path;
 	struct tt_profile *profile;
 	struct tt_chunk_scanner scanner;
 	ZSTD_DCtx *decompressor;
 	tt_bytes buffer;
-	uint64_t allowance;	  /* Bytes that the file may still expand by. */
+	struct tt_expansion expansion;
 	uint64_t samples_written; /* As far as the good chunks tell. */
 	uint64_t samples_passed;  /* The number after the last sample that was taken. */
 };
 
-static struct tt_error *past_limit(const struct reader *reader, const char *what, uint64_t limit)
+static bool is_known(uint32_t kind)
 {
-	return tt_error_remedied(tt_errorf(TT_ERR_LIMIT, "%s passes the limit of %" PRIu64 " %s",
-					   reader->path, limit, what),
-				 "record it again; `ticktally record` keeps within the limit");
+	return kind == TT_CHUNK_SAMPLES || kind == TT_CHUNK_END || tt_table_of_kind(kind);
 }
 
-static struct tt_error *spend(struct reader *reader, uint64_t bytes)
+/* Leaves `contents` after the run that they start with, or failed. */
+static struct tt_error *open_chunk(struct reader *reader, const struct tt_chunk *chunk,
+				   struct tt_cursor *contents, struct tt_run *run)
 {
-	if (bytes > reader->allowance)
-		return past_limit(reader, "times its own size when unpacked", EXPANSION_FACTOR);
-	reader->allowance -= bytes;
+	TT_TRY_ALLOC(tt_vector_reserve(&reader->buffer, chunk->size));
+	*contents = tt_chunk_unpack(reader->decompressor, chunk, reader->buffer.items);
+	run->first = tt_cursor_uleb(contents);
+	run->count = tt_cursor_uleb(contents);
 	return NULL;
+}
+
+/* If the run cannot be the table's, the cursor fails. */
+static struct tt_error *admit_items(struct tt_expansion *expansion, const struct tt_table *table,
+				    struct tt_run run, struct tt_cursor *contents)
+{
+	TT_TRY(tt_expansion_check_run(expansion, run));
+	if (!run.count || run.count > tt_cursor_left(contents) || run.first < table->built_in ||
+	    (table->life == TT_TABLE_SINGLE && run.first + run.count > 1)) {
+		tt_cursor_fail(contents);
+		return NULL;
+	}
+	return tt_expansion_add_items(expansion, table, run);
 }
 
 static struct tt_error *read_items(struct reader *reader, const struct tt_table *table,
 				   struct tt_run run, struct tt_cursor *contents)
 {
 	struct tt_profile *profile = reader->profile;
-	if (run.count > TT_RUN_LIMIT)
-		return past_limit(reader, "items in a chunk", TT_RUN_LIMIT);
-	if (run.first > ITEM_LIMIT - run.count)
-		return past_limit(reader, "items in a table", ITEM_LIMIT);
-	size_t end = run.first + run.count;
-	if (!run.count || run.count > tt_cursor_left(contents) || run.first < table->built_in ||
-	    (table->life == TT_TABLE_SINGLE && end > 1)) {
-		tt_cursor_fail(contents);
+	TT_TRY(admit_items(&reader->expansion, table, run, contents));
+	if (contents->failed)
 		return NULL;
-	}
-	size_t count = tt_table_items(table, profile).count;
-	TT_TRY(spend(reader, (TT_MAX(end, count) - count) * table->item_size));
+	size_t end = run.first + run.count;
 	TT_TRY_ALLOC(tt_table_extend(table, profile, run.first, end));
 	TT_TRY_ALLOC(tt_columns_decode(table, profile, run, contents));
 	uint8_t *items = tt_table_items(table, profile).bytes;
@@ -78,12 +77,9 @@ static struct tt_error *read_samples(struct reader *reader, struct tt_run run,
 }
 
 /* If the contents are malformed, the cursor fails. */
-static struct tt_error *read_contents(struct reader *reader, uint32_t kind,
+static struct tt_error *read_contents(struct reader *reader, uint32_t kind, struct tt_run run,
 				      struct tt_cursor *contents)
 {
-	struct tt_run run;
-	run.first = tt_cursor_uleb(contents);
-	run.count = tt_cursor_uleb(contents);
 	if (contents->failed)
 		return NULL;
 	if (kind == TT_CHUNK_SAMPLES)
@@ -97,19 +93,37 @@ static struct tt_error *read_contents(struct reader *reader, uint32_t kind,
 
 static struct tt_error *read_chunk(struct reader *reader, const struct tt_chunk *chunk)
 {
-	if (chunk->kind != TT_CHUNK_SAMPLES && chunk->kind != TT_CHUNK_END &&
-	    !tt_table_of_kind(chunk->kind))
+	if (!is_known(chunk->kind))
 		return NULL;
-	if (chunk->size > TT_CHUNK_LIMIT)
-		return past_limit(reader, "bytes in a chunk", TT_CHUNK_LIMIT);
-	TT_TRY(spend(reader, chunk->size));
-	TT_TRY_ALLOC(tt_vector_reserve(&reader->buffer, chunk->size));
-	struct tt_cursor contents =
-		tt_chunk_unpack(reader->decompressor, chunk, reader->buffer.items);
-	TT_TRY(read_contents(reader, chunk->kind, &contents));
+	struct tt_cursor contents;
+	struct tt_run run;
+	TT_TRY(tt_expansion_add_chunk(&reader->expansion, chunk));
+	TT_TRY(open_chunk(reader, chunk, &contents, &run));
+	TT_TRY(read_contents(reader, chunk->kind, run, &contents));
 	if (contents.failed) {
 		reader->scanner.damaged += TT_CHUNK_HEADER_SIZE + tt_cursor_left(&chunk->stored);
 		reader->scanner.damaged_places++;
+	}
+	return NULL;
+}
+
+/* Measures the file from `chunk` on and keeps none of it, so that a refusal takes little memory. */
+static struct tt_error *survey(struct reader *reader, struct tt_chunk chunk)
+{
+	struct tt_chunk_scanner scanner = reader->scanner;
+	struct tt_expansion expansion = reader->expansion;
+	for (bool more = true; more && chunk.kind != TT_CHUNK_END;
+	     more = tt_chunk_scan(&scanner, &chunk)) {
+		if (is_known(chunk.kind))
+			TT_TRY(tt_expansion_add_chunk(&expansion, &chunk));
+		const struct tt_table *table = tt_table_of_kind(chunk.kind);
+		if (!table)
+			continue;
+		struct tt_cursor contents;
+		struct tt_run run;
+		TT_TRY(open_chunk(reader, &chunk, &contents, &run));
+		if (!contents.failed)
+			TT_TRY(admit_items(&expansion, table, run, &contents));
 	}
 	return NULL;
 }
@@ -118,8 +132,13 @@ static struct tt_error *read_chunks(struct reader *reader, const struct tt_profi
 {
 	struct tt_cursor *rest = &reader->scanner.rest;
 	size_t size = tt_cursor_left(rest);
+	bool surveyed = false;
 	struct tt_chunk chunk;
 	while (!reader->profile->finished && tt_chunk_scan(&reader->scanner, &chunk)) {
+		if (!surveyed && tt_expansion_is_unusual(&reader->expansion, &chunk)) {
+			TT_TRY(survey(reader, chunk));
+			surveyed = true;
+		}
 		TT_TRY(read_chunk(reader, &chunk));
 		if (opts->progress)
 			opts->progress(opts->progress_context, "Reading",
@@ -176,9 +195,7 @@ struct tt_error *tt_profile_read(const char *path, struct tt_cursor bytes,
 	TT_CLEANUP(tt_profile_closep) struct tt_profile *profile = tt_profile_new();
 	TT_TRY_ALLOC(profile);
 	size_t size = tt_cursor_left(&bytes);
-	struct reader reader = {.path = path,
-				.profile = profile,
-				.allowance = EXPANSION_BASE + (uint64_t)size * EXPANSION_FACTOR};
+	struct reader reader = {.profile = profile, .expansion = {path, size}};
 	TT_TRY(tt_chunk_scan_start(path, bytes, &reader.scanner));
 
 	reader.decompressor = ZSTD_createDCtx();
@@ -190,6 +207,7 @@ struct tt_error *tt_profile_read(const char *path, struct tt_cursor bytes,
 
 	struct tt_mending mending;
 	TT_TRY(tt_profile_mend(path, profile, &mending));
+	TT_TRY(tt_expansion_check_calls(&reader.expansion, profile));
 	profile->named = !mending.unnamed_frames;
 	TT_TRY_ALLOC(warn_of_damage(&reader, &mending, size) && warn_of_ending(&reader, &mending));
 	*out = TT_TAKE(profile);

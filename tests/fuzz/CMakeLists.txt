@@ -16,11 +16,11 @@ if(TICKTALLY_FUZZ)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
-# The sanitizers are the judge of a replay.
+# The sanitizers are the judge of a replay, and leave no room for a cap on memory.
 if(TICKTALLY_SANITIZE)
   set(name replay)
 else()
-  return()
+  set(name limits)
 endif()
 add_test(NAME fuzz/${name}
   COMMAND ${TICKTALLY_PYTHON} -B -m support ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)

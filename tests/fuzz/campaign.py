@@ -39,7 +39,7 @@ def fuzz(target, seconds, extra):
                               "UBSAN_OPTIONS": "print_stacktrace=1"}).returncode
     text = log.read_text(errors="replace")
     if status:
-        report = re.split(r"^#\d+\t.*\n", text, flags=re.MULTILINE)[-1]
+        report = re.split(r"^#\d+\t.*\n", text, flags=re.MULTILINE)[-1].split("COVERAGE:")[0]
         print(f"{report[:6000]}\n{target}: FAILED; see {log} and {findings}", flush=True)
     else:
         runs, edges = re.findall(r"^#(\d+)\tDONE +cov: (\d+)", text, re.MULTILINE)[-1]
