@@ -12,14 +12,9 @@ enum {
 	KEYS_LISTED = 40,
 };
 
-static bool has_prefix(const char *name, const char *prefix)
-{
-	return strncasecmp(name, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_label(const char *name)
 {
-	return has_prefix(name, TT_LABEL_PREFIX);
+	return tt_has_prefix(name, TT_LABEL_PREFIX);
 }
 
 static struct tt_error *no_such_label(const struct tt_profile *profile, const char *label)
@@ -47,7 +42,7 @@ static const char *origin_of(const char *name)
 		return "record with `-e page-faults` or `--addresses` to get it; ";
 	if (strcasecmp(name, "state") == 0)
 		return "record with `--off-cpu` to get it; ";
-	return has_prefix(name, "branch_") ? "record with `--branches` to get it; " : "";
+	return tt_has_prefix(name, "branch_") ? "record with `--branches` to get it; " : "";
 }
 
 /* Whichever of the two is the likelier meaning of a mistyped name; NULL if neither is close. */
@@ -102,7 +97,7 @@ struct tt_error *tt_attached_key_find(const struct tt_profile *profile, const ch
 				      struct tt_group_key *key)
 {
 	bool label = is_label(name);
-	bool prefixed = label || has_prefix(name, TT_FIELD_PREFIX);
+	bool prefixed = label || tt_has_prefix(name, TT_FIELD_PREFIX);
 	TT_AUTO_FREE char *rest = tt_pattern_trim(prefixed ? strchr(name, ':') + 1 : name);
 	TT_TRY_ALLOC(rest);
 	bool region = !label && strcasecmp(rest, TT_REGION_KEY) == 0;
@@ -127,11 +122,14 @@ struct tt_error *tt_attached_key_find(const struct tt_profile *profile, const ch
 	return NULL;
 }
 
-bool *tt_groups_in_use(const struct tt_profile *profile, const struct tt_group_key *key)
+const char *tt_label_of_key(const char *key_name)
 {
-	bool *used = calloc(tt_group_count(profile, key), sizeof(*used));
-	struct tt_sample_decoder decoder = tt_sample_decoder_start(profile);
-	while (used && tt_sample_decode(&decoder))
-		used[key->group_of_sample(key, &decoder)] = true;
-	return used;
+	size_t length = strlen(TT_LABEL_PREFIX);
+	return strncmp(key_name, TT_LABEL_PREFIX, length) == 0 ? key_name + length : NULL;
+}
+
+bool tt_key_is_from_program(const struct tt_profile *profile, const struct tt_key *key)
+{
+	const char *name = tt_profile_text(profile, key->name);
+	return tt_label_of_key(name) || strcmp(name, TT_REGION_KEY) == 0;
 }

@@ -11,5 +11,7 @@
 /* Fails, naming what there is, if no sample has such a value. */
 struct tt_error *tt_attached_key_find(const struct tt_profile *profile, const char *name,
 				      struct tt_group_key *key);
-/* Which groups some sample is in, to be freed; NULL when memory runs out. */
-bool *tt_groups_in_use(const struct tt_profile *profile, const struct tt_group_key *key);
+/* What the program called its label; NULL if the key's name is not a label's. */
+const char *tt_label_of_key(const char *key_name);
+/* Whether it is a label or the region. */
+bool tt_key_is_from_program(const struct tt_profile *profile, const struct tt_key *key);

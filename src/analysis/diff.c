@@ -3,24 +3,72 @@
 
 #include <math.h>
 
+#include "kernel/worker.h"
+
 /* The chance that sampling error alone is marked as a change: in the total, and in any row. */
 #define TOTAL_RISK 0.01
 #define ROWS_RISK 0.05
 
-static bool read_side(struct tt_diff_side *side, const struct tt_selection *selection)
+#define SIDE_ON_WORKER TT_BEFORE
+/* With fewer stacks and samples, a thread would cost more than it saves. */
+#define FEWEST_FOR_WORKER 10000
+
+struct side_job {
+	bool (*run)(struct tt_diff *diff, size_t side);
+	struct tt_diff *diff;
+	bool done;
+};
+
+static void run_side_job(void *context, size_t slot)
 {
-	side->selection = selection;
-	TT_AUTO_FREE uint32_t *path_of =
-		tt_paths_build(&side->paths, selection, selection->weights, NULL);
-	if (!path_of || !(side->squares = calloc(side->paths.nodes.count, sizeof(double))))
-		return false;
+	struct side_job *job = context;
+	(void)slot;
+	job->done = job->run(job->diff, SIDE_ON_WORKER);
+}
+
+static bool on_both_sides(struct tt_diff *diff, bool (*run)(struct tt_diff *, size_t side))
+{
+	const struct tt_selection *selection = diff->sides[SIDE_ON_WORKER].selection;
+	if (selection->profile->stacks.count + selection->coverage.samples < FEWEST_FOR_WORKER)
+		return run(diff, TT_BEFORE) && run(diff, TT_AFTER);
+	struct side_job job = {run, diff};
+	struct tt_worker worker = {run_side_job, &job, TT_SIDES};
+	tt_worker_hand_over(&worker);
+	bool done = run(diff, !SIDE_ON_WORKER);
+	tt_worker_stop(&worker);
+	return done && job.done;
+}
+
+static void add_squares(struct tt_diff_side *side, const uint32_t *path_of)
+{
+	const struct tt_selection *selection = side->selection;
+	if (selection->lightest == selection->heaviest) {
+		double weight = (double)selection->lightest;
+		for (size_t i = 0; i < side->paths.nodes.count; i++)
+			side->squares[i] = (double)side->paths.nodes.items[i].self * weight;
+		side->all.squares = (double)selection->coverage.weight * weight;
+		return;
+	}
 	struct tt_sample_decoder decoder = tt_sample_decoder_start(selection->profile);
 	while (tt_selection_next(selection, &decoder)) {
 		double weight = (double)decoder.sample.weight;
 		side->squares[path_of[decoder.sample.stack]] += weight * weight;
 		side->all.squares += weight * weight;
 	}
-	side->all.weight = selection->coverage.weight;
+}
+
+static bool read_side(struct tt_diff *diff, size_t index)
+{
+	struct tt_diff_side *side = &diff->sides[index];
+	struct tt_selection selection = *side->selection;
+	if (index == SIDE_ON_WORKER)
+		selection.progress = NULL;
+	TT_AUTO_FREE uint32_t *path_of =
+		tt_paths_build(&side->paths, &selection, selection.weights, NULL);
+	if (!path_of || !(side->squares = tt_stack_array(side->paths.nodes.count, sizeof(double))))
+		return false;
+	add_squares(side, path_of);
+	side->all.weight = selection.coverage.weight;
 	return true;
 }
 
@@ -39,11 +87,13 @@ static bool weigh_side(struct tt_diff *diff, size_t side)
 		struct tt_sampled total;
 		uint32_t next_child, sibling;
 	} *visits = tt_stack_array(count, sizeof(*visits));
-	TT_AUTO_FREE uint32_t *open_calls = calloc(diff->functions.count + 1, sizeof(*open_calls));
-	if (!visits || !open_calls)
+	/* Apart from the functions, whose cache lines the other side's thread would share. */
+	TT_AUTO_FREE struct sum {
+		struct tt_sampled self, total;
+		uint32_t open_calls;
+	} *sums = calloc(diff->functions.count + 1, sizeof(*sums));
+	if (!visits || !sums)
 		return false;
-	tt_vector_each(function, &diff->functions)
-		function->self[side] = function->total[side] = (struct tt_sampled){0};
 	for (uint32_t i = 1; i < count; i++) {
 		visits[i].sibling = visits[paths[i].parent].next_child;
 		visits[paths[i].parent].next_child = i;
@@ -52,24 +102,23 @@ static bool weigh_side(struct tt_diff *diff, size_t side)
 		uint32_t child = visits[at].next_child;
 		if (child) {
 			visits[at].next_child = visits[child].sibling;
-			open_calls[paths[at = child].label]++;
+			sums[paths[at = child].label].open_calls++;
 			continue;
 		}
-		struct tt_diff_function *function = &diff->functions.items[paths[at].label];
+		struct sum *sum = &sums[paths[at].label];
 		struct tt_sampled self = {paths[at].self, diff->sides[side].squares[at]};
-		add(&function->self[side], self);
+		add(&sum->self, self);
 		add(&visits[at].total, self);
-		if (!--open_calls[paths[at].label])
-			add(&function->total[side], visits[at].total);
+		if (!--sum->open_calls)
+			add(&sum->total, visits[at].total);
 		add(&visits[paths[at].parent].total, visits[at].total);
 		at = paths[at].parent;
 	}
+	for (size_t i = 0; i < diff->functions.count; i++) {
+		diff->functions.items[i].self[side] = sums[i].self;
+		diff->functions.items[i].total[side] = sums[i].total;
+	}
 	return true;
-}
-
-static bool weigh(struct tt_diff *diff)
-{
-	return weigh_side(diff, TT_BEFORE) && weigh_side(diff, TT_AFTER);
 }
 
 /* One typical sample is added, since a few light ones, or none, say little about the next. */
@@ -150,11 +199,12 @@ struct tt_error *tt_diff_open(const struct tt_selection *before, const struct tt
 	TT_TRY(tt_diff_check_events(&before->coverage, &after->coverage));
 	TT_CLEANUP(tt_diff_closep) struct tt_diff *diff = calloc(1, sizeof(*diff));
 	TT_TRY_ALLOC(diff && (diff->names = tt_profile_new()));
-	TT_TRY_ALLOC(read_side(&diff->sides[TT_BEFORE], before) &&
-		     read_side(&diff->sides[TT_AFTER], after));
+	diff->sides[TT_BEFORE].selection = before;
+	diff->sides[TT_AFTER].selection = after;
 	bool folded = false;
-	TT_TRY_ALLOC(tt_diff_match(diff) && weigh(diff) && tt_diff_fold_inlined(diff, &folded) &&
-		     (!folded || weigh(diff)) && make_rows(diff));
+	TT_TRY_ALLOC(on_both_sides(diff, read_side) && tt_diff_match(diff) &&
+		     on_both_sides(diff, weigh_side) && tt_diff_fold_inlined(diff, &folded) &&
+		     (!folded || on_both_sides(diff, weigh_side)) && make_rows(diff));
 	struct tt_sampled all[] = {diff->sides[TT_BEFORE].all, diff->sides[TT_AFTER].all};
 	diff->info.total = tt_diff_change(diff, all, tt_normal_score(TOTAL_RISK / 2));
 	diff->info.uniform = is_uniform(diff);

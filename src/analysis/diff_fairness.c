@@ -18,7 +18,7 @@ static struct event_name plain_name(const char *event)
 	struct event_name name;
 	(void)snprintf(name.text, sizeof(name.text), "%s", event);
 	char *colon = strrchr(name.text, ':'), *slash = strrchr(name.text, '/');
-	if (colon && !colon[1 + strspn(colon + 1, "ukhGHIpPDeWS")])
+	if (colon && !colon[1 + strspn(colon + 1, TT_EVENT_MODIFIERS)])
 		*colon = 0;
 	if (slash && slash != strchr(name.text, '/'))
 		*slash = 0;

@@ -1,12 +1,10 @@
 #include "analysis/match.h"
 
-#include "analysis/attached.h"
-#include "analysis/value_groups.h"
-
 #include <ctype.h>
 #include <fnmatch.h>
-#include <stdio.h>
 #include <strings.h>
+
+#include "analysis/value_groups.h"
 
 char *tt_pattern_trim(const char *pattern)
 {
@@ -16,6 +14,11 @@ char *tt_pattern_trim(const char *pattern)
 	while (length && isspace((unsigned char)pattern[length - 1]))
 		length--;
 	return strndup(pattern, length);
+}
+
+bool tt_has_prefix(const char *text, const char *prefix)
+{
+	return strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* "parse" is the bare name of "json::parse(char const*)" and "parse.cold", "libc" of "libc.so.6",
@@ -80,6 +83,16 @@ static enum tt_closeness match_levels(const char *pattern, const char *path)
 	return best;
 }
 
+/* Which groups some sample is in, to be freed; NULL when memory runs out. */
+static bool *groups_in_use(const struct tt_profile *profile, const struct tt_group_key *key)
+{
+	bool *used = calloc(tt_group_count(profile, key), sizeof(*used));
+	struct tt_sample_decoder decoder = tt_sample_decoder_start(profile);
+	while (used && tt_sample_decode(&decoder))
+		used[key->group_of_sample(key, &decoder)] = true;
+	return used;
+}
+
 struct tt_error *tt_match_groups(const struct tt_profile *profile, const struct tt_group_key *key,
 				 const char *pattern, bool *chosen)
 {
@@ -87,7 +100,7 @@ struct tt_error *tt_match_groups(const struct tt_profile *profile, const struct 
 	TT_AUTO_FREE char *trimmed = tt_pattern_trim(pattern);
 	TT_AUTO_FREE uint8_t *closeness = calloc(count + 1, 1);
 	TT_CLEANUP(tt_arena_free) struct tt_arena text = {0};
-	TT_AUTO_FREE bool *used = key->has_unused_groups ? tt_groups_in_use(profile, key) : NULL;
+	TT_AUTO_FREE bool *used = key->has_unused_groups ? groups_in_use(profile, key) : NULL;
 	TT_TRY_ALLOC(trimmed && closeness && (used || !key->has_unused_groups));
 	uint8_t best = TT_MATCH_PART;
 	for (uint32_t group = 0; group < count; group++) {

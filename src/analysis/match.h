@@ -14,6 +14,8 @@ enum tt_closeness {
 
 /* A copy without surrounding spaces, to be freed; NULL when memory runs out. */
 char *tt_pattern_trim(const char *pattern);
+/* In any letter case. */
+bool tt_has_prefix(const char *text, const char *prefix);
 enum tt_closeness tt_match_name(const char *pattern, const char *name);
 /* Sets `chosen` for the groups that fit best, and leaves the others as they are. */
 struct tt_error *tt_match_groups(const struct tt_profile *profile, const struct tt_group_key *key,

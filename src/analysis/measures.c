@@ -10,13 +10,9 @@ static const struct tt_metric own_metrics[] = {
 	[TT_METRIC_PEAK_MEMORY] = {"peak-memory", "bytes"},
 };
 
-static const struct {
-	const char *name;
-	bool hardware;
-} usual_events[] = {
-	{"context-switches"},	{"page-faults"},  {"cpu-migrations"},
-	{"instructions", true}, {"cycles", true},
-};
+/* The last two need hardware, and are left out where there is none. */
+#define USUAL_EVENTS "context-switches,page-faults,cpu-migrations,instructions,cycles"
+#define USUAL_SOFTWARE_EVENTS 3
 
 /* A run that is never started, to learn what its events are. */
 static struct tt_error *probe(const char *events, struct tt_run **run)
@@ -33,11 +29,12 @@ static bool has_event(struct tt_run *run, const char *name)
 	return false;
 }
 
-static struct tt_error *append_events(struct tt_measures *measures, const char *events)
+static struct tt_error *append_events(struct tt_measures *measures, const char *events,
+				      size_t length)
 {
 	char *joined;
-	TT_TRY_ALLOC(asprintf(&joined, "%s%s%s", measures->events ?: "",
-			      measures->events ? "," : "", events) >= 0);
+	TT_TRY_ALLOC(asprintf(&joined, "%s%s%.*s", measures->events ?: "",
+			      measures->events ? "," : "", (int)length, events) >= 0);
 	free(measures->events);
 	measures->events = joined;
 	return NULL;
@@ -46,20 +43,22 @@ static struct tt_error *append_events(struct tt_measures *measures, const char *
 static struct tt_error *list_events(struct tt_measures *measures, const char *wanted)
 {
 	TT_CLEANUP(tt_run_closep) struct tt_run *asked = NULL;
+	TT_CLEANUP(tt_run_closep) struct tt_run *usual = NULL;
 	if (wanted)
 		TT_TRY(probe(wanted, &asked));
-	for (size_t i = 0; i < TT_COUNT(usual_events); i++) {
-		TT_CLEANUP(tt_run_closep) struct tt_run *run = NULL;
-		TT_TRY(probe(usual_events[i].name, &run));
-		const struct tt_counter_info *info = tt_counters_info(tt_run_counters(run), 0);
+	TT_TRY(probe(USUAL_EVENTS, &usual));
+	const char *name = USUAL_EVENTS;
+	for (size_t i = 0, length; *name; i++, name += length + (name[length] != 0)) {
+		const struct tt_counter_info *info = tt_counters_info(tt_run_counters(usual), i);
+		length = strcspn(name, ",");
 		if (has_event(asked, info->name))
 			continue;
-		if (info->failure && usual_events[i].hardware)
+		if (info->failure && i >= USUAL_SOFTWARE_EVENTS)
 			measures->lacks_hardware = true;
 		else
-			TT_TRY(append_events(measures, usual_events[i].name));
+			TT_TRY(append_events(measures, name, length));
 	}
-	return wanted ? append_events(measures, wanted) : NULL;
+	return wanted ? append_events(measures, wanted, strlen(wanted)) : NULL;
 }
 
 static const char *keep(struct tt_arena *arena, const char *text)

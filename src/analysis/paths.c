@@ -1,8 +1,7 @@
 #include "analysis/paths.h"
 
-enum {
-	LONGEST_CYCLE = 64
-};
+#define LONGEST_CYCLE 64
+#define LOOKAHEAD ((size_t)8)
 
 const char *tt_label_name(const struct tt_profile *profile, uint32_t label)
 {
@@ -14,85 +13,6 @@ const char *tt_label_name(const struct tt_profile *profile, uint32_t label)
 bool tt_paths_start(struct tt_paths *paths)
 {
 	return tt_vector_push(&paths->nodes, (struct tt_path){.label = TT_NONE});
-}
-
-uint32_t tt_paths_child(struct tt_paths *paths, uint32_t parent, uint32_t label)
-{
-	uint32_t fresh = (uint32_t)paths->nodes.count;
-	if (parent == TT_NONE || !tt_vector_reserve(&paths->nodes, (size_t)fresh + 1))
-		return TT_NONE;
-	uint32_t *first = &paths->nodes.items[parent].first_child;
-	uint32_t child = fresh;
-	if (!*first)
-		*first = fresh;
-	else if (paths->nodes.items[*first].label == label)
-		child = *first;
-	else
-		child = tt_map_intern(&paths->index, tt_pair(parent, label), fresh);
-	if (child == fresh && child != TT_NONE)
-		paths->nodes.items[paths->nodes.count++] = (struct tt_path){parent, label};
-	return child;
-}
-
-static uint32_t relabelled_child(struct tt_paths *paths, uint32_t parent, size_t label,
-				 const uint32_t *relabel)
-{
-	return tt_paths_child(paths, parent, relabel ? relabel[label] : (uint32_t)label);
-}
-
-/* Each stack's slot starts as whether there is weight under it, and ends as its path. */
-static bool follow_stacks(struct tt_paths *paths, const struct tt_selection *selection,
-			  const uint32_t *relabel, uint32_t *slots)
-{
-	const struct tt_profile *profile = selection->profile;
-	slots[TT_ROOT_WHOLE] = 0;
-	if (slots[TT_ROOT_CUT])
-		slots[TT_ROOT_CUT] = relabelled_child(
-			paths, 0, profile->functions.count + TT_LABEL_CUT, relabel);
-	for (size_t i = TT_ROOT_COUNT; i < profile->stacks.count; i++) {
-		tt_selection_progress(selection, "Merging stacks", i, profile->stacks.count);
-		if (!slots[i])
-			continue;
-		const struct tt_frame *frame =
-			&profile->frames.items[profile->stacks.items[i].frame];
-		const struct tt_location *locations =
-			&profile->locations.items[frame->first_location];
-		uint32_t path = slots[profile->stacks.items[i].parent];
-		for (uint32_t outer = frame->location_count; outer--;)
-			path = relabelled_child(paths, path, locations[outer].function, relabel);
-		if (path == TT_NONE)
-			return false;
-		slots[i] = path;
-	}
-	return true;
-}
-
-uint32_t *tt_paths_build(struct tt_paths *paths, const struct tt_selection *selection,
-			 const uint64_t *weights, const uint32_t *relabel)
-{
-	const struct tt_profile *profile = selection->profile;
-	TT_AUTO_FREE uint32_t *slots = tt_stack_array(profile->stacks.count, sizeof(*slots));
-	if (!slots || !tt_paths_start(paths))
-		return NULL;
-	for (size_t i = profile->stacks.count; i--;) {
-		slots[i] |= weights[i] != 0;
-		slots[profile->stacks.items[i].parent] |= slots[i];
-	}
-	if (!follow_stacks(paths, selection, relabel, slots))
-		return NULL;
-	for (size_t i = 0; i < profile->stacks.count; i++) {
-		if (!weights[i])
-			continue;
-		if (i < TT_ROOT_COUNT)
-			slots[i] = relabelled_child(paths, slots[i],
-						    profile->functions.count + TT_LABEL_NO_STACK,
-						    relabel);
-		if (slots[i] == TT_NONE)
-			return NULL;
-		paths->nodes.items[slots[i]].self += weights[i];
-	}
-	tt_map_free(&paths->index);
-	return TT_TAKE(slots);
 }
 
 /* Whether the `length` labels that end at `a` are those that end at `b`, further up. */
@@ -117,9 +37,137 @@ static uint32_t find_repeated_run(struct tt_path *nodes, uint32_t parent, uint32
 	return TT_NONE;
 }
 
+static inline uint32_t child_of(struct tt_paths *paths, uint32_t parent, uint32_t label)
+{
+	uint32_t fresh = (uint32_t)paths->nodes.count;
+	if (parent == TT_NONE || !tt_vector_reserve(&paths->nodes, (size_t)fresh + 1))
+		return TT_NONE;
+	struct tt_path *nodes = paths->nodes.items;
+	uint32_t first = nodes[parent].first_child;
+	if (first && nodes[first].label == label)
+		return first;
+	uint32_t child = first ? tt_map_get(&paths->index, tt_pair(parent, label)) : TT_NONE;
+	if (child == TT_NONE && paths->folds_recursion)
+		child = find_repeated_run(nodes, parent, label);
+	if (child != TT_NONE)
+		return child;
+	if (!first)
+		nodes[parent].first_child = fresh;
+	else if (tt_map_intern(&paths->index, tt_pair(parent, label), fresh) == TT_NONE)
+		return TT_NONE;
+	nodes[paths->nodes.count++] = (struct tt_path){parent, label};
+	return fresh;
+}
+
+uint32_t tt_paths_child(struct tt_paths *paths, uint32_t parent, uint32_t label)
+{
+	return child_of(paths, parent, label);
+}
+
+static uint32_t relabelled(size_t label, const uint32_t *relabel)
+{
+	return relabel ? relabel[label] : (uint32_t)label;
+}
+
+/* Most frames have no inlined call, and then this is all that need be read of them. */
+struct outermost {
+	uint32_t label, inlined_count;
+};
+
+static struct outermost *list_outermost(const struct tt_profile *profile, const uint32_t *relabel)
+{
+	struct outermost *list = calloc(profile->frames.count + 1, sizeof(*list));
+	for (size_t i = 0; list && i < profile->frames.count; i++) {
+		const struct tt_frame *frame = &profile->frames.items[i];
+		uint32_t inlined = frame->location_count - 1;
+		uint32_t function =
+			profile->locations.items[frame->first_location + inlined].function;
+		list[i] = (struct outermost){relabelled(function, relabel), inlined};
+	}
+	return list;
+}
+
+/* A step's loads depend on each other, so each is asked for some stacks before the next. */
+static inline void prefetch_steps(const struct tt_paths *paths, const struct tt_stack *stacks,
+				  size_t at, const struct outermost *frames, const uint32_t *slots)
+{
+	struct tt_stack far = stacks[at + 3 * LOOKAHEAD], middle = stacks[at + 2 * LOOKAHEAD],
+			near = stacks[at + LOOKAHEAD];
+	const struct tt_path *nodes = paths->nodes.items;
+	__builtin_prefetch(&slots[far.parent]);
+	__builtin_prefetch(&frames[far.frame]);
+	if (middle.parent < at)
+		__builtin_prefetch(&nodes[slots[middle.parent]]);
+	if (near.parent < at) {
+		uint32_t parent = slots[near.parent];
+		__builtin_prefetch(&nodes[nodes[parent].first_child]);
+		tt_map_prefetch(&paths->index, tt_pair(parent, frames[near.frame].label));
+	}
+}
+
+/* Each stack's slot starts as whether there is weight under it, and ends as its path. */
+static bool follow_stacks(struct tt_paths *paths, const struct tt_selection *selection,
+			  const uint32_t *relabel, uint32_t *slots)
+{
+	const struct tt_profile *profile = selection->profile;
+	const struct tt_stack *stacks = profile->stacks.items;
+	size_t count = profile->stacks.count;
+	TT_AUTO_FREE struct outermost *frames = list_outermost(profile, relabel);
+	slots[TT_ROOT_WHOLE] = 0;
+	if (slots[TT_ROOT_CUT])
+		slots[TT_ROOT_CUT] = tt_paths_child(
+			paths, 0, relabelled(profile->functions.count + TT_LABEL_CUT, relabel));
+	if (!frames || slots[TT_ROOT_CUT] == TT_NONE)
+		return false;
+	for (size_t i = TT_ROOT_COUNT; i < count; i++) {
+		tt_selection_progress(selection, "Merging stacks", i, count);
+		if (!slots[i])
+			continue;
+		if (i + 3 * LOOKAHEAD < count)
+			prefetch_steps(paths, stacks, i, frames, slots);
+		struct outermost frame = frames[stacks[i].frame];
+		uint32_t path = child_of(paths, slots[stacks[i].parent], frame.label);
+		for (uint32_t inlined = frame.inlined_count; inlined--;) {
+			uint32_t location =
+				profile->frames.items[stacks[i].frame].first_location + inlined;
+			path = child_of(
+				paths, path,
+				relabelled(profile->locations.items[location].function, relabel));
+		}
+		if (path == TT_NONE)
+			return false;
+		slots[i] = path;
+	}
+	return true;
+}
+
+uint32_t *tt_paths_build(struct tt_paths *paths, const struct tt_selection *selection,
+			 const uint64_t *weights, const uint32_t *relabel)
+{
+	const struct tt_profile *profile = selection->profile;
+	TT_AUTO_FREE uint32_t *slots = tt_stacks_in_use(profile, weights);
+	if (!slots || !tt_paths_start(paths))
+		return NULL;
+	if (!follow_stacks(paths, selection, relabel, slots))
+		return NULL;
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		if (!weights[i])
+			continue;
+		if (i < TT_ROOT_COUNT)
+			slots[i] = tt_paths_child(
+				paths, slots[i],
+				relabelled(profile->functions.count + TT_LABEL_NO_STACK, relabel));
+		if (slots[i] == TT_NONE)
+			return NULL;
+		paths->nodes.items[slots[i]].self += weights[i];
+	}
+	tt_map_free(&paths->index);
+	return TT_TAKE(slots);
+}
+
 bool tt_paths_fold_recursion(struct tt_paths *paths)
 {
-	TT_CLEANUP(tt_paths_free) struct tt_paths folded = {0};
+	TT_CLEANUP(tt_paths_free) struct tt_paths folded = {.folds_recursion = true};
 	TT_AUTO_FREE uint32_t *moved_to = calloc(paths->nodes.count, sizeof(*moved_to));
 	if (!moved_to || !tt_paths_start(&folded))
 		return false;
@@ -127,10 +175,7 @@ bool tt_paths_fold_recursion(struct tt_paths *paths)
 		const struct tt_path *path = &paths->nodes.items[i];
 		if (!path->total)
 			continue;
-		uint32_t parent = moved_to[path->parent];
-		uint32_t to = find_repeated_run(folded.nodes.items, parent, path->label);
-		if (to == TT_NONE)
-			to = tt_paths_child(&folded, parent, path->label);
+		uint32_t to = tt_paths_child(&folded, moved_to[path->parent], path->label);
 		if (to == TT_NONE)
 			return false;
 		folded.nodes.items[to].self += path->self;

@@ -21,11 +21,14 @@ struct tt_path {
 struct tt_paths {
 	TT_VECTOR(struct tt_path) nodes;
 	struct tt_map index;
+	/* Wherever a run of labels is followed by the same run, one is kept, so that no path loses
+	 * a label. A child may then be an ancestor. */
+	bool folds_recursion;
 };
 
 const char *tt_label_name(const struct tt_profile *profile, uint32_t label);
 
-/* These return false, TT_NONE or NULL when memory runs out. All start from zeroed paths. */
+/* These return false, TT_NONE or NULL when memory runs out. All start from empty paths. */
 TT_MUST_CHECK bool tt_paths_start(struct tt_paths *paths);
 uint32_t tt_paths_child(struct tt_paths *paths, uint32_t parent, uint32_t label);
 
@@ -33,8 +36,7 @@ uint32_t tt_paths_child(struct tt_paths *paths, uint32_t parent, uint32_t label)
  * freed. If `relabel` is given, it replaces each label, and may thereby merge some. */
 uint32_t *tt_paths_build(struct tt_paths *paths, const struct tt_selection *selection,
 			 const uint64_t *weights, const uint32_t *relabel);
-/* Wherever a run of labels is followed by the same run, keeps one, so that no path loses a label.
- * Needs the totals, and sets them anew. */
+/* For paths that were made without `folds_recursion`. Needs the totals, and sets them anew. */
 TT_MUST_CHECK bool tt_paths_fold_recursion(struct tt_paths *paths);
 /* Sets the totals from the self weights. */
 void tt_paths_add_up(struct tt_paths *paths);

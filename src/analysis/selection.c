@@ -1,6 +1,7 @@
 #include "analysis/selection.h"
 
 #include "analysis/filter.h"
+#include "analysis/match.h"
 #include "analysis/sum.h"
 #include "base/pages.h"
 
@@ -18,6 +19,16 @@ void *tt_stack_array(size_t count, size_t item_size)
 	if (array)
 		tt_prefer_huge_pages(array, count * item_size);
 	return array;
+}
+
+uint32_t *tt_stacks_in_use(const struct tt_profile *profile, const uint64_t *weights)
+{
+	uint32_t *used = tt_stack_array(profile->stacks.count, sizeof(*used));
+	for (size_t i = profile->stacks.count; used && i--;) {
+		used[i] |= weights[i] != 0;
+		used[profile->stacks.items[i].parent] |= used[i];
+	}
+	return used;
 }
 
 static inline bool passes_filters(const struct tt_selection *selection,
@@ -54,7 +65,7 @@ static inline uint64_t *part_of(struct tt_selection *selection,
 				const struct tt_sample_entry *sample)
 {
 	struct tt_coverage *coverage = &selection->coverage;
-	if (coverage->wall_clock && sample->cpu == TT_NONE)
+	if (tt_sample_waited(selection, sample))
 		return &coverage->waiting_weight;
 	if (!sample->kernel)
 		return &coverage->user_weight;
@@ -73,6 +84,8 @@ static void add_up_samples(struct tt_selection *selection)
 	} delayed[ADD_DELAY] = {0};
 	struct tt_sample_decoder decoder = tt_sample_decoder_start(selection->profile);
 	const struct tt_sample_entry *sample = &decoder.sample;
+	uint64_t last_time = 0;
+	selection->lightest = UINT64_MAX;
 	while (tt_sample_decode(&decoder)) {
 		coverage->all_samples++;
 		if (!weigh(selection, &decoder))
@@ -89,6 +102,10 @@ static void add_up_samples(struct tt_selection *selection)
 		*part_of(selection, sample) += sample->weight;
 		coverage->cut_weight += sample->quality > TT_STACK_INFERRED ? sample->weight : 0;
 		selection->stacks[sample->quality]++;
+		selection->lightest = TT_MIN(selection->lightest, sample->weight);
+		selection->heaviest = TT_MAX(selection->heaviest, sample->weight);
+		selection->out_of_order |= sample->time < last_time;
+		last_time = sample->time;
 	}
 	for (size_t i = 0; i < ADD_DELAY; i++)
 		weights[delayed[i].stack] += delayed[i].weight;
@@ -107,21 +124,16 @@ static uint64_t notable_unsampled_time(const struct tt_coverage *coverage)
 	return notable ? missing : 0;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncasecmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_cpu_clock(const char *event)
 {
-	return starts_with(event, "cpu-clock") || starts_with(event, "task-clock");
+	return tt_has_prefix(event, "cpu-clock") || tt_has_prefix(event, "task-clock");
 }
 
 /* The letters that end "cycles:u" or "cpu/event=1/k", but not "sched:sched_switch". */
 static const char *modifiers_of(const char *event)
 {
 	const char *end = event + strlen(event), *start = end;
-	while (start > event && strchr("ukhGHIpPDeWS", start[-1]))
+	while (start > event && strchr(TT_EVENT_MODIFIERS, start[-1]))
 		start--;
 	return start > event && strchr(":/", start[-1]) ? start : end;
 }
@@ -143,7 +155,7 @@ static void describe_event(struct tt_selection *selection)
 	coverage->kernel_only = strchr(modifiers, 'k') && !strchr(modifiers, 'u');
 	coverage->left_out_on_request = !strchr(modifiers, 'k') != !strchr(modifiers, 'u');
 	coverage->cpu_clock = is_cpu_clock(name);
-	coverage->wall_clock = starts_with(name, "wall-clock");
+	coverage->wall_clock = tt_has_prefix(name, "wall-clock");
 	coverage->system_wide = profile->origin.target == TT_TARGET_KIND_SYSTEM;
 	coverage->traced = profile->origin.traced;
 	if (!selection->sum)

@@ -357,9 +357,8 @@ struct tt_error *tt_stat_read(struct tt_stat *stat, const struct tt_stat_table *
 		stat->rows.items[i] = make_row(stat, i);
 	for (size_t i = 0; i < stat->counts.count; i++)
 		stat->earlier.items[i] = stat->counts.items[i];
-	/* The time spans the enabling and the reading, so that no count lies outside it. */
-	/* A command's wall time has a later origin than its intervals, so it cannot end the last.
-	 */
+	/* The time spans the enabling and the reading, so that no count lies outside it. A
+	 * command's wall time has a later origin than its intervals, so it cannot end the last. */
 	double end =
 		(double)(stat->table.end > 0 ? tt_now() - stat->started_at : tt_stat_elapsed(stat));
 	struct tt_stat_table table = {.runs = 1, .end = end, .elapsed = end - stat->table.end};

@@ -1,7 +1,5 @@
 #include "analysis/sum.h"
 
-#include "analysis/attached.h"
-
 static bool is_amount(const struct tt_key *key)
 {
 	return key->type == TT_VALUE_UNSIGNED || key->type == TT_VALUE_SIGNED;

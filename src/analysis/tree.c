@@ -136,16 +136,19 @@ struct tt_error *tt_tree_open(const struct tt_selection *selection, const struct
 						   given.threshold),
 					 "give a fraction from 0 to 1");
 	TT_CLEANUP(tt_tree_closep) struct tt_tree *tree = calloc(1, sizeof(*tree));
-	TT_CLEANUP(tt_paths_free) struct tt_paths paths = {0};
+	/* A function's innermost calls are found before its recursion is folded. */
+	bool focused = given.callers && given.function;
+	TT_CLEANUP(tt_paths_free)
+	struct tt_paths paths = {.folds_recursion = given.fold_recursion && !focused};
 	TT_CLEANUP(tt_paths_free) struct tt_paths reversed = {0};
 	TT_AUTO_FREE uint32_t *labels = tt_first_builds(selection->profile, TT_EXTRA_LABELS);
 	TT_AUTO_FREE uint32_t *path_of_stack =
 		labels ? tt_paths_build(&paths, selection, selection->weights, labels) : NULL;
 	TT_TRY_ALLOC(tree && path_of_stack);
 	tt_paths_add_up(&paths);
-	if (given.callers && given.function)
+	if (focused)
 		TT_TRY(focus_on(&paths, selection, given.function));
-	if (given.fold_recursion)
+	if (focused && given.fold_recursion)
 		TT_TRY_ALLOC(tt_paths_fold_recursion(&paths));
 	/* Chosen functions may lie in one stack, so their weights can add up to more than all. */
 	uint64_t whole = TT_MIN(paths.nodes.items[0].total, selection->coverage.weight);

@@ -65,21 +65,6 @@ static inline bool add_call(struct builder *builder, uint32_t site, uint32_t cal
 	return true;
 }
 
-/* The format knows a function by its name and its object's path, which all JIT code shares. */
-static bool merge_functions(struct builder *builder)
-{
-	const struct tt_profile *profile = builder->profile;
-	TT_CLEANUP(tt_map_free) struct tt_map first = {0};
-	for (uint32_t i = 0; i < profile->functions.count; i++) {
-		const struct tt_function *function = &profile->functions.items[i];
-		tt_string path = profile->modules.items[function->module].path;
-		builder->nodes[i] = tt_map_intern(&first, tt_pair(function->name, path), i);
-		if (builder->nodes[i] == TT_NONE)
-			return false;
-	}
-	return true;
-}
-
 static const struct tt_frame *frame_of(const struct builder *builder, uint32_t stack)
 {
 	return &builder->profile->frames.items[builder->profile->stacks.items[stack].frame];
@@ -263,10 +248,11 @@ bool tt_call_graph_build(struct tt_call_graph *graph, const struct tt_selection 
 	graph->first_process = graph->first_thread + (uint32_t)profile->threads.count;
 	graph->node_count = graph->first_process + (uint32_t)profile->processes.count;
 	builder.branches = tt_stack_array(profile->stacks.count, sizeof(*builder.branches));
-	builder.nodes = calloc(graph->node_count, sizeof(*builder.nodes));
+	/* The format knows a function by its name and its object's path. */
+	builder.nodes = tt_first_builds(profile, 0);
 	builder.running = calloc(graph->node_count, sizeof(*builder.running));
-	if (!builder.branches || !builder.nodes || !builder.running || !merge_functions(&builder) ||
-	    !add_threads(&builder) || !add_processes(&builder))
+	if (!builder.branches || !builder.nodes || !builder.running || !add_threads(&builder) ||
+	    !add_processes(&builder))
 		return false;
 	link_sampled_branches(&builder);
 	uint32_t cut = site_of_node(&builder, extra_node(&builder, TT_LABEL_CUT));

@@ -41,11 +41,11 @@ struct writer {
 	/* By thread, and then one more for all threads together. */
 	struct tt_firefox_samples *samples;
 	struct markers *markers;
+	bool *marked_keys;
 	struct tt_map values, last_markers; /* Numbers for values; markers by thread and value. */
 	struct tt_map tid_uses, pid_uses, process_turns;
 
 	size_t track; /* The one being printed. */
-	struct tt_firefox_reader reader;
 	struct spelled_time times[256];
 };
 
@@ -53,12 +53,13 @@ static void free_writer(struct writer *writer)
 {
 	size_t thread_count = writer->selection->profile->threads.count;
 	for (size_t i = 0; writer->samples && writer->markers && i <= thread_count; i++) {
-		tt_vector_free(&writer->samples[i].bytes);
+		tt_firefox_samples_free(&writer->samples[i]);
 		tt_vector_free(&writer->markers[i].list);
 		tt_vector_free(&writer->markers[i].open);
 	}
 	free(writer->samples);
 	free(writer->markers);
+	free(writer->marked_keys);
 	tt_map_free(&writer->values);
 	tt_map_free(&writer->last_markers);
 	tt_map_free(&writer->tid_uses);
@@ -68,12 +69,13 @@ static void free_writer(struct writer *writer)
 	tt_printer_free(&writer->out);
 }
 
-static bool makes_markers(const struct tt_profile *profile, uint32_t key)
+static bool *find_marked_keys(const struct tt_profile *profile)
 {
-	const char *name = tt_profile_text(profile, profile->keys.items[key].name);
-	return profile->keys.items[key].type == TT_VALUE_TEXT &&
-	       (strcmp(name, TT_REGION_KEY) == 0 ||
-		strncmp(name, TT_LABEL_PREFIX, strlen(TT_LABEL_PREFIX)) == 0);
+	bool *marked = calloc(profile->keys.count + 1, sizeof(*marked));
+	for (size_t i = 0; marked && i < profile->keys.count; i++)
+		marked[i] = profile->keys.items[i].type == TT_VALUE_TEXT &&
+			    tt_key_is_from_program(profile, &profile->keys.items[i]);
+	return marked;
 }
 
 static bool mark(struct writer *writer, const struct tt_sample_entry *sample,
@@ -115,11 +117,11 @@ static bool add_sample(struct writer *writer, struct tt_sample_decoder *decoder)
 {
 	const struct tt_sample_entry *sample = &decoder->sample;
 	end_markers(writer, sample);
-	for (struct tt_attachment attached; tt_sample_take_value(decoder, &attached);)
-		if (makes_markers(decoder->profile, attached.key) &&
-		    !mark(writer, sample, attached))
+	for (struct tt_attachment attached;
+	     decoder->values_left && tt_sample_take_value(decoder, &attached);)
+		if (writer->marked_keys[attached.key] && !mark(writer, sample, attached))
 			return false;
-	bool waiting = writer->selection->coverage.wall_clock && sample->cpu == TT_NONE;
+	bool waiting = tt_sample_waited(writer->selection, sample);
 	struct tt_firefox_sample row = {sample->time, sample->weight,
 					tt_firefox_stack(&writer->tables, sample->stack, waiting)};
 	return tt_firefox_samples_add(&writer->samples[sample->thread], &row);
@@ -178,50 +180,37 @@ static void print_common_time(struct writer *writer, uint64_t nanoseconds)
 	memcpy(known->text, start, known->length);
 }
 
-static inline const struct tt_firefox_sample *next_row(struct writer *writer, size_t row)
+static void print_field(struct writer *writer, const char *name, enum tt_firefox_field field)
 {
-	if (!row)
-		writer->reader = tt_firefox_reader_of(&writer->samples[writer->track]);
-	tt_firefox_read(&writer->reader);
-	return &writer->reader.sample;
-}
-
-static void print_sample_stack(void *context, size_t row)
-{
-	struct writer *writer = context;
-	tt_print_number(&writer->out, next_row(writer, row)->stack);
-}
-
-static void print_sample_delay(void *context, size_t row)
-{
-	struct writer *writer = context;
-	uint64_t before = row ? writer->reader.sample.time : 0;
-	print_common_time(writer, next_row(writer, row)->time - before);
-}
-
-static void print_sample_weight(void *context, size_t row)
-{
-	struct writer *writer = context;
-	uint64_t weight = next_row(writer, row)->weight;
-	if (writer->in_time)
-		print_common_time(writer, weight);
-	else
-		tt_print_number(&writer->out, weight);
+	const struct tt_firefox_samples *samples = &writer->samples[writer->track];
+	struct tt_printer *out = &writer->out;
+	struct tt_cursor numbers = tt_firefox_field(samples, field);
+	bool is_time = field == TT_FIREFOX_DELAY || (field == TT_FIREFOX_WEIGHT && writer->in_time);
+	tt_print_char(out, ',');
+	tt_print_json(out, name);
+	tt_print(out, ":[");
+	for (uint64_t row = 0, number = 0; row < samples->count; row++) {
+		number = tt_take_varint(&numbers) ^ (field == TT_FIREFOX_WEIGHT ? number : 0);
+		if (row)
+			tt_print_char(out, ',');
+		if (is_time)
+			print_common_time(writer, number);
+		else
+			tt_print_number(out, number);
+	}
+	tt_print_char(out, ']');
 }
 
 static void print_samples(struct writer *writer)
 {
-	const struct tt_firefox_column columns[] = {
-		{"stack", print_sample_stack},
-		{"timeDeltas", print_sample_delay},
-		{writer->weighted ? "weight" : NULL, print_sample_weight},
-		{0},
-	};
 	tt_print(&writer->out, "\"samples\":{\"weightType\":");
 	tt_print_json(&writer->out, writer->weighted && writer->in_time ? "tracing-ms" : "samples");
-	tt_print(&writer->out, writer->weighted ? "," : ",\"weight\":null,");
-	tt_firefox_print_columns(&writer->out, writer->samples[writer->track].count, columns,
-				 writer);
+	tt_print(&writer->out, writer->weighted ? ",\"length\":" : ",\"weight\":null,\"length\":");
+	tt_print_number(&writer->out, writer->samples[writer->track].count);
+	print_field(writer, "stack", TT_FIREFOX_STACK);
+	print_field(writer, "timeDeltas", TT_FIREFOX_DELAY);
+	if (writer->weighted)
+		print_field(writer, "weight", TT_FIREFOX_WEIGHT);
 }
 
 static void print_marker_name(void *context, size_t row)
@@ -403,9 +392,10 @@ struct tt_error *tt_export_firefox(const struct tt_selection *selection,
 		.in_time = strcmp(selection->coverage.unit, "ns") == 0,
 		.samples = calloc(thread_count + 1, sizeof(struct tt_firefox_samples)),
 		.markers = calloc(thread_count + 1, sizeof(struct markers)),
+		.marked_keys = find_marked_keys(selection->profile),
 	};
 	writer.interval = TT_MAX(choose_interval(&writer), (uint64_t)TIME_STEP);
-	TT_TRY_ALLOC(writer.samples && writer.markers &&
+	TT_TRY_ALLOC(writer.samples && writer.markers && writer.marked_keys &&
 		     tt_firefox_tables_start(&writer.tables, selection, &writer.out) &&
 		     gather_samples(&writer, opts->weight));
 	print_meta(&writer);

@@ -9,16 +9,18 @@ struct tt_firefox_sample {
 	uint32_t stack; /* A row of the shared table. */
 };
 
-/* All zeros is empty. Only `bytes` needs freeing. */
-struct tt_firefox_samples {
-	TT_VECTOR(uint8_t) bytes;
-	size_t count;
-	struct tt_firefox_sample last;
+enum tt_firefox_field {
+	TT_FIREFOX_STACK,
+	TT_FIREFOX_DELAY,
+	TT_FIREFOX_WEIGHT, /* Its bits that differ from the last one's. */
+	TT_FIREFOX_FIELDS
 };
 
-struct tt_firefox_reader {
-	struct tt_cursor bytes;
-	struct tt_firefox_sample sample;
+/* All zeros is empty. */
+struct tt_firefox_samples {
+	TT_VECTOR(uint8_t) fields[TT_FIREFOX_FIELDS]; /* Each has a varint for each sample. */
+	size_t count;
+	struct tt_firefox_sample last;
 };
 
 /* These two return false when memory runs out. */
@@ -26,18 +28,10 @@ TT_MUST_CHECK bool tt_firefox_samples_add(struct tt_firefox_samples *samples,
 					  const struct tt_firefox_sample *sample);
 TT_MUST_CHECK bool tt_firefox_samples_merge(struct tt_firefox_samples *merged,
 					    const struct tt_firefox_samples *parts, size_t count);
+void tt_firefox_samples_free(struct tt_firefox_samples *samples);
 
-static inline struct tt_firefox_reader
-tt_firefox_reader_of(const struct tt_firefox_samples *samples)
+static inline struct tt_cursor tt_firefox_field(const struct tt_firefox_samples *samples,
+						enum tt_firefox_field field)
 {
-	return (struct tt_firefox_reader){
-		tt_cursor_over(samples->bytes.items, samples->bytes.count)};
-}
-
-/* Moves to the next sample, which must exist. */
-static inline void tt_firefox_read(struct tt_firefox_reader *reader)
-{
-	reader->sample.stack = (uint32_t)tt_take_varint(&reader->bytes);
-	reader->sample.time += tt_take_varint(&reader->bytes);
-	reader->sample.weight ^= tt_take_varint(&reader->bytes);
+	return tt_cursor_over(samples->fields[field].items, samples->fields[field].count);
 }

@@ -60,10 +60,6 @@ static void add_stacks(struct tt_firefox_tables *tables, const uint64_t *weights
 	const struct tt_profile *profile = tables->profile;
 	const struct tt_stack *stacks = profile->stacks.items;
 	uint32_t *slots = tables->row_of_stack;
-	for (size_t i = profile->stacks.count; i--;) {
-		slots[i] |= weights[i] != 0;
-		slots[stacks[i].parent] |= slots[i];
-	}
 	slots[TT_ROOT_WHOLE] = TT_NONE;
 	if (slots[TT_ROOT_CUT])
 		slots[TT_ROOT_CUT] = add_row(tables, TT_NONE, tt_pair(TT_NONE, TT_LABEL_CUT));
@@ -98,7 +94,7 @@ bool tt_firefox_tables_start(struct tt_firefox_tables *tables, const struct tt_s
 	*tables = (struct tt_firefox_tables){
 		.profile = profile,
 		.out = out,
-		.row_of_stack = tt_stack_array(profile->stacks.count, sizeof(uint32_t)),
+		.row_of_stack = tt_stacks_in_use(profile, selection->weights),
 		.files = calloc(profile->functions.count + TT_EXTRA_LABELS, sizeof(tt_string)),
 	};
 	if (!tables->row_of_stack || !tables->files)

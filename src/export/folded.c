@@ -5,6 +5,8 @@
 #include "export/printer.h"
 
 #define BATCH_SIZE 64
+#define LOOKAHEAD 4
+#define STEPS_IN_CACHE_LINE (TT_CACHE_LINE / sizeof(struct step))
 
 struct word {
 	const char *text;
@@ -20,16 +22,22 @@ struct vocabulary {
 };
 
 struct line {
-	uint64_t place;	 /* In the output. */
-	uint32_t thread; /* A rank. */
-	uint32_t path;
+	uint64_t place; /* In the output: the thread's rank, then the last step. */
 	uint64_t amount;
+};
+
+/* A path, numbered in the order of the output, so that writing reads them in turn. 0 is the root.
+ */
+struct step {
+	uint32_t parent, label;
+	size_t length; /* Of the text up to its end. */
 };
 
 struct folder {
 	const struct tt_selection *selection;
 	struct vocabulary threads, labels;
-	struct tt_paths paths;
+	struct step *steps;
+	size_t longest;
 	TT_VECTOR(struct line) lines;
 };
 
@@ -44,7 +52,7 @@ static void free_folder(struct folder *folder)
 {
 	free_vocabulary(&folder->threads);
 	free_vocabulary(&folder->labels);
-	tt_paths_free(&folder->paths);
+	free(folder->steps);
 	tt_vector_free(&folder->lines);
 }
 
@@ -107,7 +115,7 @@ static bool learn_words(struct vocabulary *vocabulary, const struct tt_profile *
 static bool add_line(struct folder *folder, struct tt_map *index, struct line line)
 {
 	uint32_t fresh = (uint32_t)folder->lines.count;
-	uint32_t at = tt_map_intern(index, tt_pair(line.thread, line.path), fresh);
+	uint32_t at = tt_map_intern(index, line.place, fresh);
 	if (at >= fresh)
 		return at == fresh && tt_vector_push(&folder->lines, line);
 	folder->lines.items[at].amount += line.amount;
@@ -115,7 +123,7 @@ static bool add_line(struct folder *folder, struct tt_map *index, struct line li
 }
 
 /* Makes a line for each thread name and path. In batches, the cache misses overlap. */
-static bool gather_lines(struct folder *folder, bool by_weight, const uint32_t *path_of_stack)
+static bool gather_lines(struct folder *folder, bool by_weight, const uint32_t *step_of_stack)
 {
 	TT_CLEANUP(tt_map_free) struct tt_map index = {0};
 	struct tt_sample_decoder decoder = tt_sample_decoder_start(folder->selection->profile);
@@ -123,11 +131,17 @@ static bool gather_lines(struct folder *folder, bool by_weight, const uint32_t *
 	for (size_t count = BATCH_SIZE; count == BATCH_SIZE;) {
 		for (count = 0;
 		     count < BATCH_SIZE && tt_selection_next(folder->selection, &decoder);) {
+			const struct tt_sample_entry *sample = &decoder.sample;
 			batch[count] = (struct line){
-				.thread = folder->threads.ranks[decoder.sample.thread],
-				.path = path_of_stack[decoder.sample.stack],
-				.amount = by_weight ? decoder.sample.weight : 1};
+				tt_pair(folder->threads.ranks[sample->thread], sample->stack),
+				by_weight ? sample->weight : 1};
+			__builtin_prefetch(&step_of_stack[sample->stack]);
 			count += batch[count].amount != 0;
+		}
+		for (struct line *line = batch; line < batch + count; line++) {
+			line->place = tt_pair((uint32_t)(line->place >> 32),
+					      step_of_stack[(uint32_t)line->place]);
+			tt_map_prefetch(&index, line->place);
 		}
 		for (size_t i = 0; i < count; i++)
 			if (!add_line(folder, &index, batch[i]))
@@ -146,86 +160,87 @@ static uint64_t *count_samples(const struct tt_selection *selection)
 	return counts;
 }
 
+/* Returns the step of each stack that has an amount, to be freed. */
+static uint32_t *make_steps(struct folder *folder, const uint64_t *amounts)
+{
+	TT_CLEANUP(tt_paths_free) struct tt_paths paths = {0};
+	TT_AUTO_FREE uint32_t *of_stack =
+		tt_paths_build(&paths, folder->selection, amounts, folder->labels.ranks);
+	TT_AUTO_FREE struct tt_path_place *places =
+		of_stack ? tt_paths_order(&paths, 0, false) : NULL;
+	struct step *steps = folder->steps = tt_stack_array(paths.nodes.count, sizeof(*steps));
+	if (!places || !steps)
+		return NULL;
+	for (size_t i = 1; i < paths.nodes.count; i++) {
+		const struct tt_path *path = &paths.nodes.items[i];
+		steps[places[i].start + 1] = (struct step){
+			path->parent ? places[path->parent].start + 1 : 0, path->label};
+	}
+	for (struct step *step = steps + 1; step < steps + paths.nodes.count; step++) {
+		step->length =
+			steps[step->parent].length + 1 + folder->labels.words[step->label].length;
+		folder->longest = TT_MAX(folder->longest, step->length);
+	}
+	for (size_t i = 0; i < folder->selection->profile->stacks.count; i++)
+		if (amounts[i])
+			of_stack[i] = places[of_stack[i]].start + 1;
+	return TT_TAKE(of_stack);
+}
+
 static bool make_lines(struct folder *folder, bool by_weight)
 {
 	const struct tt_selection *selection = folder->selection;
-	TT_AUTO_FREE uint64_t *counts = by_weight ? NULL : count_samples(selection);
-	const uint64_t *amounts = by_weight ? selection->weights : counts;
-	TT_AUTO_FREE uint32_t *path_of_stack =
-		amounts ? tt_paths_build(&folder->paths, selection, amounts, folder->labels.ranks)
-			: NULL;
-	TT_AUTO_FREE struct tt_path_place *places =
-		path_of_stack ? tt_paths_order(&folder->paths, 0, false) : NULL;
-	if (!places || !gather_lines(folder, by_weight, path_of_stack))
+	bool weights_suffice = by_weight || selection->lightest;
+	TT_AUTO_FREE uint64_t *counts = weights_suffice ? NULL : count_samples(selection);
+	const uint64_t *amounts = weights_suffice ? selection->weights : counts;
+	TT_AUTO_FREE uint32_t *step_of_stack = amounts ? make_steps(folder, amounts) : NULL;
+	if (!step_of_stack || !gather_lines(folder, by_weight, step_of_stack))
 		return false;
-	tt_vector_each(line, &folder->lines)
-		line->place = tt_pair(line->thread, places[line->path].start);
 	tt_sort_by_key(folder->lines.items, folder->lines.count, sizeof(struct line));
 	return true;
 }
 
-/* The frames of the line written last. Sorted lines share most of theirs, which are kept. */
-struct frames {
-	char *text;	 /* With room for the longest. */
-	size_t *lengths; /* For each path: the length of its text. */
-	uint32_t path;
-};
-
-static bool start_frames(const struct folder *folder, struct frames *frames)
+/* Sorted lines share most of their frames, so only those that differ are written into `text`. */
+static void move_frames(const struct folder *folder, char *text, uint32_t old, uint32_t fresh)
 {
-	const struct tt_path *nodes = folder->paths.nodes.items;
-	size_t *lengths = frames->lengths = calloc(folder->paths.nodes.count, sizeof(*lengths));
-	if (!lengths)
-		return false;
-	size_t longest = 0;
-	for (size_t i = 1; i < folder->paths.nodes.count; i++) {
-		lengths[i] =
-			lengths[nodes[i].parent] + 1 + folder->labels.words[nodes[i].label].length;
-		longest = TT_MAX(longest, lengths[i]);
-	}
-	frames->text = malloc(longest + 1);
-	return frames->text;
-}
-
-static void free_frames(struct frames *frames)
-{
-	free(frames->text);
-	free(frames->lengths);
-}
-
-static void move_frames(const struct folder *folder, struct frames *frames, uint32_t path)
-{
-	const struct tt_path *nodes = folder->paths.nodes.items;
-	for (uint32_t old = frames->path, fresh = path; fresh != old;) {
+	const struct step *steps = folder->steps;
+	while (fresh != old) {
 		if (old > fresh) {
-			old = nodes[old].parent;
+			old = steps[old].parent;
 			continue;
 		}
-		const struct word *word = &folder->labels.words[nodes[fresh].label];
-		fresh = nodes[fresh].parent;
-		char *at = frames->text + frames->lengths[fresh];
-		*at = ';';
-		memcpy(at + 1, word->text, word->length);
+		const struct word *word = &folder->labels.words[steps[fresh].label];
+		char *at = text + steps[fresh].length - word->length;
+		at[-1] = ';';
+		memcpy(at, word->text, word->length);
+		fresh = steps[fresh].parent;
 	}
-	frames->path = path;
 }
 
 static bool write_lines(const struct folder *folder, struct tt_printer *printer)
 {
-	TT_CLEANUP(free_frames) struct frames frames = {0};
-	if (!start_frames(folder, &frames))
-		return false;
+	TT_AUTO_FREE char *frames = malloc(folder->longest + 1);
 	const struct line *lines = folder->lines.items;
-	for (size_t i = 0; i < folder->lines.count && !tt_printer_failed(printer); i++) {
-		tt_selection_progress(folder->selection, "Writing stacks", i, folder->lines.count);
-		move_frames(folder, &frames, lines[i].path);
-		tt_print(printer, folder->threads.words[lines[i].thread].text);
-		tt_print_bytes(printer, frames.text, frames.lengths[lines[i].path]);
+	size_t count = folder->lines.count;
+	for (size_t i = 0; frames && i < count && !tt_printer_failed(printer); i++) {
+		tt_selection_progress(folder->selection, "Writing stacks", i, count);
+		uint32_t step = (uint32_t)lines[i].place;
+		if (i + LOOKAHEAD < count) {
+			/* Its nearest callers mostly lie just before it. */
+			uint32_t later = (uint32_t)lines[i + LOOKAHEAD].place;
+			__builtin_prefetch(&folder->steps[later]);
+			__builtin_prefetch(
+				&folder->steps[later - TT_MIN(later, STEPS_IN_CACHE_LINE)]);
+		}
+		move_frames(folder, frames, i ? (uint32_t)lines[i - 1].place : 0, step);
+		const struct word *thread = &folder->threads.words[lines[i].place >> 32];
+		tt_print_bytes(printer, thread->text, thread->length);
+		tt_print_bytes(printer, frames, folder->steps[step].length);
 		tt_print_char(printer, ' ');
 		tt_print_number(printer, lines[i].amount);
 		tt_print_char(printer, '\n');
 	}
-	return true;
+	return frames;
 }
 
 struct tt_error *tt_export_folded(const struct tt_selection *selection,

@@ -1,16 +1,30 @@
 /* One page that needs no network: the viewer, then each column of data, gzipped and in base64. */
 #include "export/html.h"
 
+#include <stdatomic.h>
+
 #include "export/formats.h"
+#include "kernel/worker.h"
+
+/* With fewer samples, a thread would cost more than it saves. */
+#define FEWEST_FOR_WORKER 10000
 
 struct columns {
 	struct tt_printer printers[TT_PAGE_COLUMNS];
+	struct packed {
+		char *bytes;
+		size_t size;
+		bool failed;
+	} packed[TT_PAGE_COLUMNS];
+	atomic_size_t next_to_pack;
 };
 
 static void free_columns(struct columns *columns)
 {
-	for (size_t i = 0; i < TT_PAGE_COLUMNS; i++)
+	for (size_t i = 0; i < TT_PAGE_COLUMNS; i++) {
 		tt_printer_free(&columns->printers[i]);
+		free(columns->packed[i].bytes);
+	}
 }
 
 static void print_base64(struct tt_printer *out, const uint8_t *bytes, size_t size)
@@ -28,19 +42,39 @@ static void print_base64(struct tt_printer *out, const uint8_t *bytes, size_t si
 	}
 }
 
-static struct tt_error *print_column(struct tt_printer *out, struct tt_printer *column)
+static bool pack_column(struct tt_printer *column, struct packed *packed)
 {
-	TT_AUTO_FREE char *packed = NULL;
-	size_t size = 0;
-	TT_TRY_ALLOC(column->stream = open_memstream(&packed, &size));
-	struct tt_error *error = tt_printer_finish(column);
+	if (!(column->stream = open_memstream(&packed->bytes, &packed->size)))
+		return false;
+	TT_CLEANUP(tt_error_freep) struct tt_error *error = tt_printer_finish(column);
 	bool failed = ferror(column->stream);
-	failed |= fclose(column->stream) != 0;
-	TT_TRY(error);
-	TT_TRY_ALLOC(!failed);
-	tt_print(out, "<script type=\"application/gzip\">");
-	print_base64(out, (const uint8_t *)packed, size);
-	tt_print(out, "</script>\n");
+	return fclose(column->stream) == 0 && packed->bytes && !failed && !error;
+}
+
+/* Two threads may run this at once. */
+static void pack_columns(void *context, size_t slot)
+{
+	struct columns *columns = context;
+	(void)slot;
+	for (size_t i; (i = columns->next_to_pack++) < TT_PAGE_COLUMNS;)
+		columns->packed[i].failed =
+			!pack_column(&columns->printers[i], &columns->packed[i]);
+}
+
+static struct tt_error *print_columns(struct tt_printer *out, struct columns *columns, bool large)
+{
+	struct tt_worker worker = {pack_columns, columns, .slot_count = 2};
+	if (large)
+		tt_worker_hand_over(&worker);
+	pack_columns(columns, 0);
+	tt_worker_stop(&worker);
+	for (size_t i = 0; i < TT_PAGE_COLUMNS; i++) {
+		const struct packed *packed = &columns->packed[i];
+		TT_TRY_ALLOC(!packed->failed);
+		tt_print(out, "<script type=\"application/gzip\">");
+		print_base64(out, (const uint8_t *)packed->bytes, packed->size);
+		tt_print(out, "</script>\n");
+	}
 	return NULL;
 }
 
@@ -60,8 +94,7 @@ struct tt_error *tt_page_write(const struct tt_selection *selection, const char 
 	tt_print_char(&columns.printers[TT_PAGE_FACTS], '}');
 	TT_CLEANUP(tt_printer_free) struct tt_printer out = {.stream = stream, .gzip = opts->gzip};
 	tt_print(&out, (const char *)tt_page);
-	for (size_t i = 0; i < TT_PAGE_COLUMNS; i++)
-		TT_TRY(print_column(&out, &columns.printers[i]));
+	TT_TRY(print_columns(&out, &columns, coverage->samples >= FEWEST_FOR_WORKER));
 	return tt_printer_finish(&out);
 }
 

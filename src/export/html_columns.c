@@ -57,9 +57,6 @@ static void put_stacks(struct page *page)
 	size_t count = page->profile->stacks.count;
 	/* Each starts as whether there is weight under the stack. */
 	uint32_t *numbers = page->stack_numbers;
-	for (size_t i = count; i-- > TT_ROOT_COUNT;)
-		if (numbers[i] || page->selection->weights[i])
-			numbers[i] = numbers[stacks[i].parent] = 1;
 	numbers[TT_ROOT_WHOLE] = TT_ROOT_WHOLE;
 	numbers[TT_ROOT_CUT] = TT_ROOT_CUT;
 	for (uint32_t i = TT_ROOT_COUNT, next = TT_ROOT_COUNT; i < count; i++) {
@@ -105,7 +102,7 @@ static void put_samples(struct page *page)
 		    tt_rising_code(&next_stack, page->stack_numbers[sample->stack]));
 		put(page, TT_PAGE_THREADS, number_of(&page->threads, sample->thread));
 		put(page, TT_PAGE_WEIGHTS, sample->weight);
-		uint64_t traits = coverage->wall_clock && sample->cpu == TT_NONE;
+		uint64_t traits = tt_sample_waited(page->selection, sample);
 		if (sample->quality == TT_STACK_INFERRED)
 			traits |= 2 | (uint64_t)sample->own_frames << 2;
 		put(page, TT_PAGE_TRAITS, traits);
@@ -211,7 +208,7 @@ bool tt_page_fill(const struct tt_selection *selection, const char *const *notes
 {
 	const struct tt_profile *profile = selection->profile;
 	TT_CLEANUP(free_page) struct page page = {selection, profile, columns};
-	page.stack_numbers = tt_stack_array(profile->stacks.count, sizeof(*page.stack_numbers));
+	page.stack_numbers = tt_stacks_in_use(profile, selection->weights);
 	if (!page.stack_numbers || !start_numbering(&page.frames, profile->frames.count) ||
 	    !start_numbering(&page.functions, profile->functions.count) ||
 	    !start_numbering(&page.modules, profile->modules.count) ||

@@ -48,6 +48,10 @@ bool tt_in_order_start(struct tt_in_order *order, const struct tt_selection *sel
 	size_t thread_count = selection->profile->threads.count;
 	struct tt_sample_decoder start = tt_sample_decoder_start(selection->profile);
 	*order = (struct tt_in_order){.selection = selection, .decoder = start, .replay = start};
+	if (!selection->out_of_order && selection->lightest) {
+		order->weights_differ = selection->lightest < selection->heaviest;
+		return true;
+	}
 	order->threads = calloc(thread_count + 1, sizeof(*order->threads));
 	if (!order->threads || !gather_late(order))
 		return false;
@@ -77,6 +81,8 @@ struct tt_sample_decoder *tt_in_order_next(struct tt_in_order *order)
 {
 	tt_selection_progress(order->selection, "Writing samples", order->given++,
 			      order->selection->coverage.samples);
+	if (!order->late.count)
+		return decode(order) ? &order->decoder : NULL;
 	for (; !order->held; order->held = !comes_late(order))
 		if (!decode(order))
 			return NULL;

@@ -181,7 +181,7 @@ static bool name_keys(struct writer *writer)
 	}
 	for (size_t i = 0; i < profile->keys.count; i++) {
 		const char *name = tt_profile_text(profile, profile->keys.items[i].name);
-		const char *label = tt_pprof_label_of(name);
+		const char *label = tt_label_of_key(name);
 		if (label && *label && !is_common_key(writer, label) &&
 		    tt_map_get(&taken, tt_hash_bytes(label, strlen(label))) == TT_NONE)
 			name = label;

@@ -30,12 +30,6 @@ static void free_gatherer(struct gatherer *gatherer)
 	tt_map_free(&gatherer->row_index);
 }
 
-const char *tt_pprof_label_of(const char *key_name)
-{
-	size_t length = strlen(TT_LABEL_PREFIX);
-	return strncmp(key_name, TT_LABEL_PREFIX, length) == 0 ? key_name + length : NULL;
-}
-
 static bool number_value(struct gatherer *gatherer, struct tt_attachment value, uint64_t sample)
 {
 	struct key_values *key = &gatherer->keys.items[value.key];
@@ -59,9 +53,7 @@ static bool choose_keys(struct gatherer *gatherer)
 	bool any = false;
 	for (size_t i = 0; i < profile->keys.count; i++) {
 		const struct tt_key *key = &profile->keys.items[i];
-		const char *name = tt_profile_text(profile, key->name);
-		gatherer->keys.items[i].unlimited =
-			tt_pprof_label_of(name) || strcmp(name, TT_REGION_KEY) == 0;
+		gatherer->keys.items[i].unlimited = tt_key_is_from_program(profile, key);
 		left_out[i] = key->type == TT_VALUE_HEX;
 		any |= !left_out[i];
 	}

@@ -35,6 +35,3 @@ struct tt_pprof_rows {
 TT_MUST_CHECK bool tt_pprof_rows_gather(struct tt_pprof_rows *rows,
 					const struct tt_selection *selection);
 void tt_pprof_rows_free(struct tt_pprof_rows *rows);
-
-/* What the program called its label; NULL if the key's name is not a label's. */
-const char *tt_pprof_label_of(const char *key_name);

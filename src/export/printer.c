@@ -132,7 +132,7 @@ void tt_printer_free(struct tt_printer *printer)
 
 bool tt_printer_failed(const struct tt_printer *printer)
 {
-	return printer->out_of_memory || ferror(printer->stream);
+	return printer->out_of_memory || ferror_unlocked(printer->stream);
 }
 
 static inline void print_in_base(struct tt_printer *printer, uint64_t number, unsigned base,

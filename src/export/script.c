@@ -21,10 +21,11 @@ struct writer {
 	struct tt_printer out;
 	struct tt_arena scratch;
 	const char *event;
+	size_t event_length;
 	TT_VECTOR(char) pieces, stack_cache;
-	struct span *threads, *frames; /* In `pieces`. */
-	struct span *stacks;	       /* Of callers, in `stack_cache` while that has room. */
-	const char **paths;	       /* By module. */
+	struct span *threads, *symbols, *frames; /* In `pieces`. */
+	struct span *stacks; /* Of callers, in `stack_cache` while that has room. */
+	const char **paths;  /* By module. */
 };
 
 static void free_writer(struct writer *writer)
@@ -34,6 +35,7 @@ static void free_writer(struct writer *writer)
 	tt_vector_free(&writer->pieces);
 	tt_vector_free(&writer->stack_cache);
 	free(writer->threads);
+	free(writer->symbols);
 	free(writer->frames);
 	free(writer->stacks);
 	free(writer->paths);
@@ -118,6 +120,21 @@ static const char *path_of(struct writer *writer, uint32_t index)
 	return writer->paths[index];
 }
 
+/* A function has many frames, so its name is spelt once, and then copied. */
+static bool add_function(struct writer *writer, uint32_t function)
+{
+	struct span *known = &writer->symbols[function];
+	size_t start = writer->pieces.count;
+	if (known->length)
+		return start + known->length < UINT32_MAX &&
+		       tt_vector_reserve(&writer->pieces, start + known->length) &&
+		       tt_vector_append(&writer->pieces, writer->pieces.items + known->start,
+					known->length);
+	bool added = add_symbol(writer, tt_label_name(writer->profile, function));
+	*known = (struct span){(uint32_t)start, (uint32_t)(writer->pieces.count - start)};
+	return added;
+}
+
 static bool add_frame(struct writer *writer, uint32_t index)
 {
 	const struct tt_profile *profile = writer->profile;
@@ -127,8 +144,8 @@ static bool add_frame(struct writer *writer, uint32_t index)
 	for (uint32_t i = 0; i < frame->location_count; i++) {
 		uint32_t function = profile->locations.items[frame->first_location + i].function;
 		bool inlined = i + 1 < frame->location_count;
-		if (!add(writer, address) ||
-		    !add_symbol(writer, tt_label_name(profile, function)) || !add(writer, " (") ||
+		if (!add(writer, address) || !add_function(writer, function) ||
+		    !add(writer, " (") ||
 		    !add(writer, inlined ? "inlined" : path_of(writer, frame->module)) ||
 		    !add(writer, ")\n"))
 			return false;
@@ -187,7 +204,7 @@ static bool print_header(struct writer *writer, const struct tt_sample_entry *sa
 	tt_print(out, ": ");
 	tt_print_number(out, sample->weight);
 	tt_print_char(out, ' ');
-	tt_print(out, writer->event);
+	tt_print_bytes(out, writer->event, writer->event_length);
 	tt_print(out, ":\n");
 	return true;
 }
@@ -264,13 +281,15 @@ struct tt_error *tt_export_script(const struct tt_selection *selection,
 		.profile = profile,
 		.out = {.stream = stream, .gzip = opts->gzip},
 		.threads = calloc(profile->threads.count + 1, sizeof(struct span)),
+		.symbols = calloc(profile->functions.count + 1, sizeof(struct span)),
 		.frames = calloc(profile->frames.count + 1, sizeof(struct span)),
 		.stacks = calloc(profile->stacks.count, sizeof(struct span)),
 		.paths = calloc(profile->modules.count, sizeof(char *)),
 	};
 	writer.event = spell_word(&writer.scratch, selection->coverage.event, "");
-	TT_TRY_ALLOC(writer.event && writer.threads && writer.frames && writer.stacks &&
-		     writer.paths);
+	TT_TRY_ALLOC(writer.event && writer.threads && writer.symbols && writer.frames &&
+		     writer.stacks && writer.paths);
+	writer.event_length = strlen(writer.event);
 	TT_CLEANUP(tt_in_order_free) struct tt_in_order order = {0};
 	TT_TRY_ALLOC(tt_in_order_start(&order, selection));
 	struct tt_sample_entry batch[BATCH_SIZE];
