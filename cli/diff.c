@@ -12,6 +12,7 @@
 #include "paths.h"
 #include "progress.h"
 #include "values.h"
+#include "views.h"
 
 enum {
 	OPTION_FAIL_ABOVE = CHOICE_OPTION_COUNT,
@@ -31,7 +32,6 @@ enum {
 
 enum {
 	EXIT_ABOVE_LIMIT = 1,
-	DEFAULT_ROWS = 25,
 };
 
 static const char *format_name(size_t index)
@@ -114,14 +114,10 @@ static int read_request(const struct arguments *arguments, struct request *reque
 			fail("the output is one of the recordings, %s", view->paths[side]);
 			return advise("write to another file");
 		}
-	if (choose_format(arguments, request))
+	if (choose_format(arguments, request) ||
+	    !option_row_limit(arguments, OPTION_LIMIT,
+			      request->format == FORMAT_JSON ? 0 : DEFAULT_ROWS, &view->limit))
 		return COMMAND_FAILED;
-	uint64_t limit = request->format == FORMAT_JSON ? 0 : DEFAULT_ROWS;
-	if (is_keyword(option_text(arguments, OPTION_LIMIT, ""), "all"))
-		limit = 0;
-	else if (!option_number(arguments, OPTION_LIMIT, 0, UINT32_MAX, &limit))
-		return COMMAND_FAILED;
-	view->limit = limit ? (size_t)limit : SIZE_MAX;
 	if (!request->gated && option_given(arguments, CHOICE_FUNCTION)) {
 		fail("--function only says what --fail-above judges");
 		return advise(

@@ -327,10 +327,7 @@ static void write_event(struct json *json, const struct tt_event_info *event,
 		json_double(json, "frequency", (double)event->millihertz / 1000);
 	else
 		json_null(json, "frequency");
-	if (isnan(rate->achieved))
-		json_null(json, "achieved_frequency");
-	else
-		json_double(json, "achieved_frequency", rate->achieved);
+	json_double(json, "achieved_frequency", rate->achieved);
 	write_number(json, "period", event->period, event->period);
 	write_number(json, "count", rate->count, rate->count);
 	json_bool(json, "user_only", event->user_only);

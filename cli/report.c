@@ -1,11 +1,11 @@
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 #include "choice.h"
 #include "failure.h"
 #include "notes.h"
+#include "output_file.h"
 #include "progress.h"
 #include "quantity.h"
 #include "shell.h"
@@ -24,7 +24,6 @@ enum {
 };
 
 enum {
-	DEFAULT_ROWS = 25,
 	DEFAULT_PLACES = 8,
 	DEFAULT_THRESHOLD_PERCENT = 1,
 };
@@ -58,20 +57,17 @@ struct request {
 	struct tt_spread_opts spread; /* Its key is NULL for other views. */
 };
 
-static bool ends_with(const char *text, const char *suffix)
-{
-	size_t length = strlen(text);
-	return length >= strlen(suffix) && !strcasecmp(text + length - strlen(suffix), suffix);
-}
-
 /* Tells `--callers FILE` from `--callers FUNCTION`, though a program may be named like both. */
 static bool names_a_profile(const char *word)
 {
-	if (ends_with(word, ".tally") || ends_with(word, ".tally.old"))
+	size_t length = strlen(word);
+	if (has_suffix(word, length, "tally") || has_suffix(word, length, "tally.old"))
 		return true;
 	struct stat status;
 	if (stat(word, &status) != 0)
 		return false;
+	if (has_suffix(word, length, "data") || has_suffix(word, length, "data.old"))
+		return true;
 	if (!S_ISREG(status.st_mode))
 		return S_ISFIFO(status.st_mode);
 	struct tt_profile *profile = NULL;
@@ -113,21 +109,18 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 	const struct given_option *callers = option_given(arguments, OPTION_CALLERS);
 	bool json = option_given(arguments, OPTION_JSON);
 	bool is_tree = callers || option_given(arguments, OPTION_TREE);
-	uint64_t limit = json || is_tree ? 0 : DEFAULT_ROWS;
 	double threshold = json ? 0 : DEFAULT_THRESHOLD_PERCENT;
-	size_t order = 0;
-	if (is_keyword(option_text(arguments, OPTION_LIMIT, ""), "all"))
-		limit = 0;
-	else if (!option_number(arguments, OPTION_LIMIT, 0, UINT32_MAX, &limit))
-		return false;
-	if (!options_agree(arguments) || !option_percent(arguments, OPTION_THRESHOLD, &threshold) ||
+	size_t order = 0, limit;
+	if (!option_row_limit(arguments, OPTION_LIMIT, json || is_tree ? 0 : DEFAULT_ROWS,
+			      &limit) ||
+	    !options_agree(arguments) || !option_percent(arguments, OPTION_THRESHOLD, &threshold) ||
 	    !option_keyword(arguments, OPTION_SORT, sort_order, &order))
 		return false;
 	*request = (struct request){
 		.path = profile_operand(arguments),
 		.json = json,
 		.is_tree = is_tree,
-		.limit = limit ? (size_t)limit : SIZE_MAX,
+		.limit = limit,
 		.table = {.size = sizeof(request->table),
 			  .key = option_text(arguments, OPTION_BY, NULL),
 			  .by_total = order},

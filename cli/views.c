@@ -6,6 +6,18 @@
 
 #include "formatted.h"
 #include "quantity.h"
+#include "values.h"
+
+bool option_row_limit(const struct arguments *arguments, size_t option, size_t usual, size_t *rows)
+{
+	uint64_t limit = usual;
+	if (is_keyword(option_text(arguments, option, ""), "all"))
+		limit = 0;
+	else if (!option_number(arguments, option, 0, UINT32_MAX, &limit))
+		return false;
+	*rows = limit ? (size_t)limit : SIZE_MAX;
+	return true;
+}
 
 void view_print_line(const struct view *view, const char *format, ...)
 {

@@ -3,6 +3,7 @@
 
 #include <ticktally/ranks.h>
 
+#include "arguments.h"
 #include "json.h"
 #include "terminal.h"
 
@@ -11,6 +12,10 @@ struct view {
 	const struct tt_coverage *coverage;
 	size_t limit; /* Rows. */
 };
+
+/* The value of --limit, or else `usual`, where 0 and "all" give SIZE_MAX. Prints why when it
+ * returns false. */
+bool option_row_limit(const struct arguments *arguments, size_t option, size_t usual, size_t *rows);
 
 /* Such as "3,012 samples: 3.02 s of cpu-clock in 3.10 s", a line on the filters, and one that
  * splits the weight between user and kernel mode. */
@@ -24,6 +29,7 @@ void view_print_remark(const struct view *view, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 enum {
+	DEFAULT_ROWS = 25,
 	SHARE_WIDTH = 7,
 	COLUMN_GAP = 2,
 };
