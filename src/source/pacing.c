@@ -2,22 +2,13 @@
 
 #include <math.h>
 
-#include "source/governor.h"
 #include "source/standby.h"
+#include "source/strides.h"
 
 /* A CPU was busy between two samples of one thread that are no further apart. */
 #define BUSY_GAP (10 * TT_MILLISECOND)
 /* A new period is told when it differs from the last one told by this factor. */
 #define NOTABLE_CHANGE 1.125
-/* A longer stride must fit with this much to spare, or a steady program would swing between two. */
-#define SPARE 1.25
-/* A task should take this many strides in its life, unless that makes the carrier much faster
- * than the rate below. */
-#define STRIDES_IN_A_LIFE 32
-#define HURRIED_RATE 4000
-/* Room for the shortest stride above 1, which an event keeps through a lull this long. */
-#define SHORT_STRIDE_ROOM 10
-#define LULL (250 * TT_MILLISECOND)
 /* The most of a period by which one sample's weight makes up for the debt. */
 #define INSTALMENT 0.25
 /* The share of all events so far by which the weights may be ahead or behind. */
@@ -34,10 +25,8 @@ struct sighting {
 
 /* One of the profile's events. */
 struct pacer {
-	struct tt_sampled_event *first, *end; /* Its part of the request; NULL if not governed. */
-	struct tt_governor kept, carrier;
-	uint64_t stride; /* 0 when the kernel chooses. */
-	uint64_t frequent_until;
+	struct tt_strides strides; /* All zeros if it is not governed. */
+	struct tt_governor kept;
 	uint64_t told_period;
 	double debt;	 /* Events by which chance has left the weights short; as often negative. */
 	double progress; /* Toward the next sample to keep, which is due at 1. */
@@ -45,7 +34,6 @@ struct pacer {
 	uint64_t observed_until;
 	double surplus; /* Of busy time over wall time, not yet observed. */
 	TT_VECTOR(struct sighting) last_on_cpu;
-	double life, since_exit; /* Events between two exits: as a rule, and now. */
 	/* Events that the carrier has told of, that only the kernel's count has, and in weights. */
 	uint64_t carried, missed, paid;
 	uint64_t paid_at, hurried_at;
@@ -55,49 +43,11 @@ struct pacer {
 struct pacing {
 	struct tt_sink next;
 	TT_VECTOR(struct pacer) pacers;
-	bool per_task; /* Each task has a counter of its own, whose rest is lost when it exits. */
 };
 
 static double in_seconds(uint64_t nanoseconds)
 {
 	return (double)nanoseconds / (double)TT_SECOND;
-}
-
-static double longest_stride(const struct pacing *pacing, const struct pacer *pacer)
-{
-	const struct tt_governor *carrier = &pacer->carrier;
-	if (!pacing->per_task)
-		return carrier->period;
-	double for_life = TT_MAX(pacer->life, pacer->since_exit) / STRIDES_IN_A_LIFE;
-	double for_cost = carrier->period * carrier->rate / HURRIED_RATE;
-	return TT_MIN(carrier->period, TT_MAX(for_life, for_cost));
-}
-
-/* The longest of the event's strides that fits in `room`. */
-static uint64_t stride_within(const struct pacer *pacer, double room)
-{
-	uint64_t chosen = 1;
-	for (const struct tt_sampled_event *event = pacer->first; event < pacer->end; event++) {
-		uint64_t stride = event->attr.sample_period;
-		if (!event->follows &&
-		    (double)stride * (stride > pacer->stride ? SPARE : 1) <= room)
-			chosen = stride;
-	}
-	return chosen;
-}
-
-/* To sample every event floods the rings at the next burst, so it must have been rare a while. */
-static void choose_stride(const struct pacing *pacing, struct pacer *pacer)
-{
-	if (stride_within(pacer, pacer->carrier.period) > 1)
-		pacer->frequent_until = pacer->observed_until + LULL;
-	double room = longest_stride(pacing, pacer);
-	if (pacer->observed_until < pacer->frequent_until)
-		room = TT_MAX(room, SHORT_STRIDE_ROOM);
-	uint64_t chosen = stride_within(pacer, room);
-	pacer->stride = chosen;
-	for (struct tt_sampled_event *event = pacer->first; event < pacer->end; event++)
-		event->rests = !event->follows && event->attr.sample_period != chosen;
 }
 
 static struct tt_error *tell_period(const struct pacing *pacing, struct pacer *pacer)
@@ -109,7 +59,7 @@ static struct tt_error *tell_period(const struct pacing *pacing, struct pacer *p
 	pacer->told_period = (uint64_t)period;
 	return pacing->next.take(pacing->next.context,
 				 &(struct tt_record){.kind = TT_RECORD_PERIOD,
-						     .event = pacer->first->index,
+						     .event = pacer->strides.first->index,
 						     .time = pacer->observed_until,
 						     .period = pacer->told_period});
 }
@@ -214,10 +164,7 @@ static struct tt_error *observe(const struct pacing *pacing, struct pacer *pacer
 	double seconds = wall + TT_MAX(pacer->surplus, 0);
 	pacer->surplus = TT_MIN(pacer->surplus, 0);
 	govern(pacer, (double)events, seconds);
-	pacer->carrier = tt_governor_step(pacer->carrier, (double)events, seconds);
-	pacer->since_exit += (double)events;
-	if (pacer->stride)
-		choose_stride(pacing, pacer);
+	tt_strides_observe(&pacer->strides, (double)events, seconds, pacer->observed_until);
 	return tell_period(pacing, pacer);
 }
 
@@ -261,8 +208,7 @@ static struct tt_error *take_exit(const struct pacing *pacing, const struct tt_r
 {
 	bool waits = false;
 	tt_vector_each(pacer, &pacing->pacers) {
-		pacer->life += (pacer->since_exit - pacer->life) / 4;
-		pacer->since_exit = 0;
+		tt_strides_note_exit(&pacer->strides);
 		struct tt_standby *standby = &pacer->standby;
 		if (standby->sample.kind == TT_RECORD_SAMPLE &&
 		    standby->sample.tid == record->tid) {
@@ -293,7 +239,8 @@ static struct tt_error *give_up_standby(const struct pacing *pacing, struct pace
 
 static struct pacer *pacer_of(const struct pacing *pacing, const struct tt_record *record)
 {
-	return record->event < pacing->pacers.count && pacing->pacers.items[record->event].first
+	return record->event < pacing->pacers.count &&
+			       pacing->pacers.items[record->event].strides.first
 		       ? &pacing->pacers.items[record->event]
 		       : NULL;
 }
@@ -320,13 +267,13 @@ static struct tt_error *take(void *context, const struct tt_record *record)
 static struct tt_error *observe_silence(const struct pacing *pacing, struct pacer *pacer,
 					struct tt_moment *moment)
 {
-	uint64_t stride = pacer->stride;
+	uint64_t stride = pacer->strides.chosen;
 	if (stride <= 1)
 		return NULL;
 	TT_TRY(observe(pacing, pacer, moment->drained_until, 0, 0));
-	uint64_t wait = (uint64_t)(tt_governor_window(&pacer->carrier) * (double)TT_SECOND);
+	uint64_t wait = (uint64_t)(tt_governor_window(&pacer->strides.carrier) * (double)TT_SECOND);
 	moment->wake_at =
-		TT_MIN(moment->wake_at, moment->now + (pacer->stride == stride ? wait : 0));
+		TT_MIN(moment->wake_at, moment->now + (pacer->strides.chosen == stride ? wait : 0));
 	return NULL;
 }
 
@@ -378,13 +325,15 @@ static void close_pacing(void *context)
 }
 TT_DEFINE_CLEANUP(struct pacing, close_pacing)
 
-static struct pacer pacer_for(struct tt_sampled_event *event)
+static struct pacer pacer_for(struct tt_sampled_event *event, enum tt_target target)
 {
 	return (struct pacer){
-		.first = event,
-		.kept = {.rate = event->wanted, .period = 1},
-		.carrier = {.rate = TT_MAX(event->wanted, TT_CARRIER_RATE), .period = 1},
-		.stride = event->attr.freq ? 0 : event->attr.sample_period};
+		.strides = {.first = event,
+			    .per_task = target != TT_TARGET_SYSTEM,
+			    .carrier = {.rate = TT_MAX(event->wanted, TT_CARRIER_RATE),
+					.period = 1},
+			    .chosen = event->attr.freq ? 0 : event->attr.sample_period},
+		.kept = {.rate = event->wanted, .period = 1}};
 }
 
 struct tt_error *tt_pacing_open(const struct tt_request *request, struct tt_sink next,
@@ -392,15 +341,15 @@ struct tt_error *tt_pacing_open(const struct tt_request *request, struct tt_sink
 {
 	TT_CLEANUP(close_pacingp) struct pacing *pacing = calloc(1, sizeof(*pacing));
 	TT_TRY_ALLOC(pacing);
-	*pacing = (struct pacing){.next = next, .per_task = request->target != TT_TARGET_SYSTEM};
+	pacing->next = next;
 	tt_vector_each(event, &request->events) {
 		if (event->wanted <= 0)
 			continue;
 		TT_TRY_ALLOC(tt_vector_extend(&pacing->pacers, (size_t)event->index + 1));
 		struct pacer *pacer = &pacing->pacers.items[event->index];
-		if (!pacer->first)
-			*pacer = pacer_for(event);
-		pacer->end = event + 1;
+		if (!pacer->strides.first)
+			*pacer = pacer_for(event, request->target);
+		pacer->strides.end = event + 1;
 	}
 	if (pacing->pacers.count)
 		*stage = (struct tt_stage){.sink = {take, TT_TAKE(pacing)},

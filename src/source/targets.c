@@ -94,14 +94,27 @@ static bool has_ended(int id, bool whole_process)
 	       strtol(threads, NULL, 10) <= 1;
 }
 
-static bool wait_for_task(int id, bool whole_process, uint64_t timeout)
+static void close_pidfd(struct tt_targets *targets)
+{
+	if (targets->has_pidfd)
+		tt_closep(&targets->pidfd);
+	targets->has_pidfd = false;
+}
+
+static bool wait_for_next(struct tt_targets *targets, uint64_t timeout)
 {
 	const int pidfd_thread = O_EXCL; /* PIDFD_THREAD, since Linux 6.9. */
-	TT_AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_open, id, whole_process ? 0 : pidfd_thread);
-	if (has_ended(id, whole_process))
+	int id = targets->ids.items[targets->ended];
+	bool whole_process = targets->kind == TT_STAT_PROCESSES;
+	if (!targets->has_pidfd)
+		targets->pidfd = (int)syscall(SYS_pidfd_open, id, whole_process ? 0 : pidfd_thread);
+	targets->has_pidfd = targets->pidfd >= 0;
+	/* A descriptor may not tell of a first thread that ends before the others. */
+	if (!(targets->has_pidfd && whole_process) && has_ended(id, whole_process))
 		return true;
-	struct pollfd end = {.fd = fd, .events = POLLIN};
-	struct timespec patience = tt_timespec(fd < 0 ? TT_MIN(timeout, LOOK_INTERVAL) : timeout);
+	struct pollfd end = {.fd = targets->pidfd, .events = POLLIN};
+	struct timespec patience =
+		tt_timespec(targets->has_pidfd ? timeout : TT_MIN(timeout, LOOK_INTERVAL));
 	return ppoll(&end, 1, &patience, NULL) > 0;
 }
 
@@ -113,14 +126,16 @@ bool tt_targets_wait(struct tt_targets *targets, uint64_t timeout)
 		nanosleep(&patience, NULL);
 		return false;
 	}
-	for (; targets->ended < targets->ids.count; targets->ended++, timeout = 0)
-		if (!wait_for_task(targets->ids.items[targets->ended],
-				   targets->kind == TT_STAT_PROCESSES, timeout))
+	for (; targets->ended < targets->ids.count; targets->ended++, timeout = 0) {
+		if (!wait_for_next(targets, timeout))
 			return false;
+		close_pidfd(targets);
+	}
 	return true;
 }
 
 void tt_targets_free(struct tt_targets *targets)
 {
+	close_pidfd(targets);
 	tt_vector_free(&targets->ids);
 }

@@ -9,6 +9,8 @@ struct tt_targets {
 	enum tt_stat_target kind;
 	TT_VECTOR(int) ids; /* Ascending, each once. */
 	size_t ended;	    /* So many of the first have ended. */
+	int pidfd;	    /* Of the next. */
+	bool has_pidfd;
 };
 
 /* tt_targets_free is due whether or not this fails. `system_root` stands before /sys. */

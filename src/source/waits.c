@@ -214,15 +214,15 @@ static bool needs_watching(const struct waiter *waiter, uint64_t now)
 }
 
 /* Takes up where the last round left off, so that every thread gets its turn. */
-static struct tt_error *look_round(struct waits *waits, const struct tt_moment *visit)
+static struct tt_error *look_round(struct waits *waits, const struct tt_moment *moment)
 {
 	uint64_t deadline = tt_now() + LONGEST_ROUND;
 	for (size_t left = waits->watched.count; left && tt_now() < deadline; left--) {
 		waits->next_watched %= waits->watched.count;
 		uint32_t *tid = &waits->watched.items[waits->next_watched];
 		struct waiter *waiter = find(waits, *tid);
-		tt_wait_account_confirm(&waiter->account, visit->drained_until);
-		if (!needs_watching(waiter, visit->now)) {
+		tt_wait_account_confirm(&waiter->account, moment->drained_until);
+		if (!needs_watching(waiter, moment->now)) {
 			waiter->watched = false;
 			*tid = waits->watched.items[--waits->watched.count];
 			continue;
@@ -314,24 +314,24 @@ static struct tt_error *sweep(struct waits *waits, uint64_t time)
 	return NULL;
 }
 
-static struct tt_error *attend(void *context, struct tt_moment *visit)
+static struct tt_error *visit(void *context, struct tt_moment *moment)
 {
 	struct waits *waits = context;
-	if (visit->depth > waits->reach && waits->reach < LONGEST_REACH)
+	if (moment->depth > waits->reach && waits->reach < LONGEST_REACH)
 		TT_TRY(reach_further(waits));
-	if (waits->watched.count && visit->now >= waits->round_at) {
+	if (waits->watched.count && moment->now >= waits->round_at) {
 		uint64_t began = tt_now();
-		TT_TRY(look_round(waits, visit));
+		TT_TRY(look_round(waits, moment));
 		plan_round(waits, began);
 	}
-	if (visit->now >= waits->sweep_at) {
-		TT_TRY(sweep(waits, visit->drained_until));
-		waits->sweep_at = visit->now + SWEEP_INTERVAL;
+	if (moment->now >= waits->sweep_at) {
+		TT_TRY(sweep(waits, moment->drained_until));
+		waits->sweep_at = moment->now + SWEEP_INTERVAL;
 	}
 	uint64_t wake_at = waits->watched.count ? waits->round_at : waits->sweep_at;
-	if (visit->now < waits->switched_at + WATCH_TIME)
-		wake_at = TT_MIN(wake_at, visit->now + BRIEF_WAIT / 2);
-	visit->wake_at = TT_MIN(visit->wake_at, wake_at);
+	if (moment->now < waits->switched_at + WATCH_TIME)
+		wake_at = TT_MIN(wake_at, moment->now + BRIEF_WAIT / 2);
+	moment->wake_at = TT_MIN(moment->wake_at, wake_at);
 	return NULL;
 }
 
@@ -394,6 +394,10 @@ struct tt_error *tt_waits_open(const struct tt_request *request, struct tt_sink 
 	TT_TRY_ALLOC(waits);
 	*waits = (struct waits){.request = request, .terms.next = next, .reach = FIRST_REACH};
 	renew_terms(waits, 0);
-	*stage = (struct tt_stage){{take, waits}, attend, finish, close_stage, renew};
+	*stage = (struct tt_stage){.sink = {take, waits},
+				   .visit = visit,
+				   .finish = finish,
+				   .close = close_stage,
+				   .renew = renew};
 	return NULL;
 }

@@ -237,10 +237,10 @@ static struct tt_error *drain(struct tt_source *source, const struct tt_sink *si
 	return tracer->failed ? stop(source, sink) : tt_queue_drain(&tracer->queue, sink);
 }
 
-static struct tt_error *attend(struct tt_source *source, struct tt_moment *visit)
+static struct tt_error *visit(struct tt_source *source, struct tt_moment *moment)
 {
 	tt_sampler_unblock(&((struct tracer *)source)->sampler);
-	visit->wake_at = TT_MIN(visit->wake_at, visit->now + VISIT_INTERVAL);
+	moment->wake_at = TT_MIN(moment->wake_at, moment->now + VISIT_INTERVAL);
 	return NULL;
 }
 
@@ -259,7 +259,7 @@ static void close_source(struct tt_source *source)
 TT_DEFINE_CLEANUP(struct tt_source, close_source)
 
 static const struct tt_source_ops ops = {
-	.drain = drain, .visit = attend, .stop = stop, .close = close_source};
+	.drain = drain, .visit = visit, .stop = stop, .close = close_source};
 
 bool tt_tracer_serves(const struct tt_request *request)
 {
