@@ -85,25 +85,6 @@ enum tt_look tt_blocked_glance(struct tt_blocked *blocked, uint32_t tid, size_t 
 	return TT_LOOK_TAKEN;
 }
 
-/* The file counts the thread's turns on a CPU. */
-static bool read_turns(uint32_t tid, char *text, size_t size)
-{
-	return tt_file_text(text, size, "/proc/%u/task/%u/schedstat", tid, tid);
-}
-
-enum tt_look tt_blocked_look(struct tt_blocked *blocked, uint32_t tid, size_t reach)
-{
-	char before[80];
-	char after[80];
-	if (!read_turns(tid, before, sizeof(before)))
-		return TT_LOOK_MISSED;
-	enum tt_look look = tt_blocked_glance(blocked, tid, reach);
-	if (look == TT_LOOK_TAKEN &&
-	    (!read_turns(tid, after, sizeof(after)) || strcmp(before, after) != 0))
-		return TT_LOOK_MISSED;
-	return look;
-}
-
 bool tt_blocked_has_memory(uint32_t tid)
 {
 	char sizes[160];

@@ -23,8 +23,6 @@ struct tt_blocked {
 
 /* Copies up to `reach` bytes of its stack. It is for the caller to show that it did not run. */
 enum tt_look tt_blocked_glance(struct tt_blocked *blocked, uint32_t tid, size_t reach);
-/* The same, but missed unless the scheduler's counts show that it did not run. */
-enum tt_look tt_blocked_look(struct tt_blocked *blocked, uint32_t tid, size_t reach);
 /* False for a task that is exiting, which refuses looks as a hidden one does. */
 bool tt_blocked_has_memory(uint32_t tid);
 /* Sets the sample's address, registers and stack, which point into `blocked`. */
