@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "failure.h"
+#include "habits.h"
 #include "suggest.h"
 
 bool looks_like_option(const char *word)
@@ -49,6 +50,8 @@ static bool unknown_option(const struct command *command, const char *word)
 		suggestion_consider(&nearest, command->options[i].name);
 	suggestion_consider(&nearest, "help");
 	fail("%s has no option '%s'", command->name, word);
+	if (advise_on_habit(command->name, word))
+		return false;
 	if (!nearest.best)
 		return point_to_help(command);
 	advise("did you mean --%s?", nearest.best);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "failure.h"
+#include "habits.h"
 #include "help.h"
 #include "suggest.h"
 #include "values.h"
@@ -49,6 +50,8 @@ const struct command *find_command(const char *name)
 		suggestion_consider(&nearest, commands[i]->name);
 	suggestion_consider(&nearest, "version");
 	fail("there is no command '%s'", name);
+	if (advise_on_habit(NULL, name))
+		return NULL;
 	if (nearest.best)
 		advise("did you mean `ticktally %s`?", nearest.best);
 	else

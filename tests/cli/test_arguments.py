@@ -34,6 +34,14 @@ class Arguments(MadeUpCase):
             self.assertIn(remedy, self.refusal(*line.split()))
         self.assertIn("--output?", self.ticktally("record", "--outptu", "x", status=125).stderr)
 
+    def test_habits_from_perf_get_their_counterpart(self):
+        for line, remedy in (("record -g true", "always recorded"),
+                             ("record --call-graph=dwarf true", "always recorded"),
+                             ("report -i perf.data", "name alone"), ("report -g", "--tree"),
+                             ("annotate --stdio", "leave it out"), ("script", "--format script"),
+                             ("stat -g true", "--help"), ("report -index", "--help")):
+            self.assertIn(remedy, self.ticktally(*line.split(), status=None).stderr)
+
     def test_spellings_agree(self):
         self.make(samples(2, "main a") + samples(1, "main b"), "-x")
         expected = self.report("--by", "line", "--limit", "1000", "--", "-x").split("\n")[1:]
