@@ -12,6 +12,13 @@ enum {
 	DEEPEST_LINE = 2
 };
 
+/* For short texts, far quicker than stdio's calls. */
+static void put_text(FILE *stream, const char *text)
+{
+	for (; *text; text++)
+		putc_unlocked(*text, stream);
+}
+
 static void write_safe_run(FILE *stream, const char *text, size_t length)
 {
 	size_t start = 0;
@@ -27,7 +34,9 @@ static void write_safe_run(FILE *stream, const char *text, size_t length)
 static void write_string(FILE *stream, const char *text)
 {
 	fputc_unlocked('"', stream);
-	for (;;) {
+	for (; *text >= ' ' && *text <= '~' && *text != '"' && *text != '\\'; text++)
+		putc_unlocked(*text, stream);
+	while (*text) {
 		size_t safe = tt_text_safe_length(text);
 		write_safe_run(stream, text, safe);
 		text += safe;
@@ -53,12 +62,12 @@ static void new_line(const struct json *json)
 static void begin_value(struct json *json, const char *key)
 {
 	if (json->follows_value)
-		fputs_unlocked(json->depth > DEEPEST_LINE ? ", " : ",", json->stream);
+		put_text(json->stream, json->depth > DEEPEST_LINE ? ", " : ",");
 	if (json->depth && json->depth <= DEEPEST_LINE)
 		new_line(json);
 	if (key) {
 		write_string(json->stream, key);
-		fputs_unlocked(": ", json->stream);
+		put_text(json->stream, ": ");
 	}
 	json->follows_value = json->depth > 0;
 }
@@ -112,8 +121,13 @@ void json_string(struct json *json, const char *key, const char *text)
 
 void json_unsigned(struct json *json, const char *key, uint64_t number)
 {
+	char digits[sizeof("18446744073709551615")] = "";
+	char *first = digits + sizeof(digits) - 1;
+	do
+		*--first = (char)('0' + number % 10);
+	while (number /= 10);
 	begin_value(json, key);
-	fprintf(json->stream, "%" PRIu64, number);
+	put_text(json->stream, first);
 }
 
 void json_signed(struct json *json, const char *key, int64_t number)
