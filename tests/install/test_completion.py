@@ -32,6 +32,8 @@ LINES = {
     "annotate mai\t": ["annotate", "main"],
     "report --thread od\t": ["report", "--thread", ODD_NAME],
     "report --thread od\\$\t": ["report", "--thread", ODD_NAME],
+    "report --thread 'od\t": ["report", "--thread", ODD_NAME],
+    "info \"two\t": ["info", "two words.tally"],
     "record -F 99 -- unusual-pro\t": ["record", "-F", "99", "--", "unusual-program"],
     "record --freq=99 unusual-program prose\t":
         ["record", "--freq=99", "unusual-program", "prose.txt"],
