@@ -42,6 +42,12 @@ class Matching(DiffCase):
         self.assertRegex(self.diff().stdout, r"\n *\+900 ms +\+30.0% +3.00 s +3.90 s .* parse")
         self.assertRegex(self.diff().stdout, r"\n *-400 ms +gone .* tidy.*\n *~\+7.00 ms +new")
 
+    def test_large_recordings_give_the_same_rows(self):
+        self.pair(USUAL * 2, SLOWER * 2)
+        self.assertEqual(self.changes(), [("parse", 1800), ("emit", 0), ("tidy", 0)])
+        totals = {row["name"]: row["total"]["old"] // MS for row in self.result()["rows"]}
+        self.assertEqual(totals, {"main": 10800, "parse": 6000, "emit": 4000, "tidy": 800})
+
     def test_clones_are_their_function(self):
         names = {"a.part.0": "a", "b.isra.0.cold": "b", "c.constprop.12": "c", "d.lto_priv.0": "d",
                  "e.llvm.4A0F12": "e", "f(int) [clone .part.0] [clone .cold]": "f(int)",

@@ -72,6 +72,8 @@ profile.tally: app
         self.assertEqual(roots("--callers", "parse"), ["parse"])
         self.assertEqual(roots("--callers=emit", "profile.tally"), ["emit"])
         self.assertEqual(roots("--callers", "saved"), ["other"])
+        self.write("cut.data", "no recording")
+        self.assertIn("cut.data", self.refusal("report", "--callers", "cut.data").split("'")[0])
         self.assertEqual(roots("saved", "--callers", "--limit", "9"), ["other"])
         self.assertIn("gone.tally", self.refusal("report", "--callers", "gone.tally"))
 
