@@ -66,14 +66,25 @@ static struct tt_error *find(struct tt_path path, struct tt_path_end *end)
 			"check the link or name that leads there; if it is right, give its real path or let that user read it"));
 }
 
-static struct tt_error *open_found(struct tt_path path, const struct tt_path_end *end,
+/* tt_can_spare_descriptor goes by the lowest free number, so a file must leave no gap below it. */
+static int move_down(int fd, struct tt_path_end *end)
+{
+	int *lower = end->directory >= 0 && end->directory < end->handle ? &end->directory
+									 : &end->handle;
+	if (*lower > fd || dup3(fd, *lower, O_CLOEXEC) < 0)
+		return fd;
+	close(fd);
+	return tt_take_fd(lower);
+}
+
+static struct tt_error *open_found(struct tt_path path, struct tt_path_end *end,
 				   struct tt_input *out)
 {
 	int fd = tt_path_open(path, end, O_RDONLY);
 	if (fd < 0)
 		return cannot_open(path.text, errno);
 	tt_author chooser = tt_authors_join(path.author, end->guide);
-	*out = (struct tt_input){fd, end->status,
+	*out = (struct tt_input){move_down(fd, end), end->status,
 				 tt_authors_join(chooser, tt_author_of(&end->status))};
 	return NULL;
 }

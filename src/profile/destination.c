@@ -106,26 +106,47 @@ struct tt_error *tt_output_stream(const char *path, enum tt_output_mode mode, FI
 	return NULL;
 }
 
+/* A name in a directory, for calls that follow no link at its end. */
+struct entry {
+	int directory;
+	const char *name;
+	struct stat status; /* All zeros if there is none. */
+};
+
+/* Where there is nothing to beware of it takes no descriptor, since they may have run out. */
+static struct tt_error *locate(const char *path, struct tt_path_end *end, struct entry *entry)
+{
+	*entry = (struct entry){AT_FDCWD, path};
+	if (!geteuid() && strchr(path, '/')) {
+		TT_TRY(tt_destination_find(path, end));
+		*entry = (struct entry){end->directory, end->name};
+	}
+	(void)fstatat(entry->directory, entry->name, &entry->status, AT_SYMLINK_NOFOLLOW);
+	return NULL;
+}
+
 struct tt_error *tt_output_rename(const char *from, const char *to)
 {
-	TT_AUTO_PATH_END(old);
-	TT_AUTO_PATH_END(new);
-	TT_TRY(tt_destination_find(from, &old));
-	TT_TRY(tt_destination_find(to, &new));
-	/* Renaming does nothing where both are links to one file. */
-	if (old.handle >= 0 && new.handle >= 0 && tt_is_same_inode(&old.status, &new.status) &&
-	    (strcasecmp(old.name, new.name) != 0 ||
-	     !tt_is_same_inode(&old.directory_status, &new.directory_status)))
-		(void)unlinkat(new.directory, new.name, 0);
+	TT_AUTO_PATH_END(from_end);
+	TT_AUTO_PATH_END(to_end);
+	struct entry old, new;
+	TT_TRY(locate(from, &from_end, &old));
+	TT_TRY(locate(to, &to_end, &new));
 	if (renameat(old.directory, old.name, new.directory, new.name) < 0)
 		return tt_cannot_write(to, errno);
+	/* That does nothing where both are links to one file. */
+	if (old.status.st_nlink > 1 && tt_is_same_inode(&old.status, &new.status) &&
+	    strcasecmp(old.name + tt_directory_length(old.name),
+		       new.name + tt_directory_length(new.name)) != 0)
+		(void)unlinkat(old.directory, old.name, 0);
 	return NULL;
 }
 
 void tt_output_remove(const char *path)
 {
 	TT_AUTO_PATH_END(end);
-	TT_CLEANUP(tt_error_freep) struct tt_error *error = tt_destination_find(path, &end);
-	if (!error && end.handle >= 0 && S_ISREG(end.status.st_mode))
-		(void)unlinkat(end.directory, end.name, 0);
+	struct entry entry;
+	TT_CLEANUP(tt_error_freep) struct tt_error *error = locate(path, &end, &entry);
+	if (!error && S_ISREG(entry.status.st_mode))
+		(void)unlinkat(entry.directory, entry.name, 0);
 }

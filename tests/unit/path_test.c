@@ -126,6 +126,10 @@ TEST(the_kernels_links_and_files_are_not_for_other_users)
 	assert_true(opens(TT_CALLER, tt_handle_path(held).text) &&
 		    opens(TT_CALLER, "/proc/version"));
 	assert_false(opens(NOBODY, tt_handle_path(held).text));
+	assert_int_equal(chdir("vault") | mkdir("open", 0755) | chmod("open", 0755) |
+				 link("secret", "open/file") | chdir("open"),
+			 0);
+	assert_false(opens(NOBODY, "/proc/self/cwd/file"));
 	assert_false(opens(NOBODY, "/proc/version"));
 }
 
