@@ -20,6 +20,8 @@ if(TICKTALLY_PROFILER)
 endif()
 if(TICKTALLY_INSTALL)
   include(cmake/Install.cmake)
+endif()
+if(TICKTALLY_INSTALL AND PROJECT_IS_TOP_LEVEL) # Another project's folder of documents is its own.
   add_subdirectory(packaging)
 endif()
 

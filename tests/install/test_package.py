@@ -58,10 +58,13 @@ class Package(Case):
                 self.assertRegex(done.stdout, r"^[1-9]\d* (context switches|page-faults)")
 
     def test_consumers_build_with_cmake(self):
-        self.execute("cmake", "-S", "consumer", "-B", "out", f"-DCMAKE_PREFIX_PATH={self.prefix}")
-        self.execute("cmake", "--build", "out")
-        self.assert_consumer_runs("out/in-c")
-        self.assert_consumer_runs("out/in-c++")
+        for c_compiler, cxx_compiler in (("gcc", "g++"), ("clang", "clang++")):
+            out = f"out-{c_compiler}"
+            self.execute("cmake", "-S", "consumer", "-B", out, f"-DCMAKE_PREFIX_PATH={self.prefix}",
+                         env={"CC": c_compiler, "CXX": cxx_compiler})
+            self.execute("cmake", "--build", out)
+            self.assert_consumer_runs(f"{out}/in-c")
+            self.assert_consumer_runs(f"{out}/in-c++")
 
     def test_each_header_stands_alone(self):
         headers = sorted(self.prefix.glob("include/ticktally/*.h"))
