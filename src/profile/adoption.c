@@ -1,5 +1,7 @@
 #include "profile/adoption.h"
 
+#include "object/authors.h"
+
 /* Past this many processes and threads they are forgotten, which bounds the memory. */
 enum {
 	REMEMBERED_TASKS = 1 << 17
@@ -103,6 +105,9 @@ static uint32_t adopt_module(struct tt_adoption *adoption, uint32_t index)
 				      tt_hash_bytes(identity, sizeof(identity)), fresh);
 	if (ours == fresh && !tt_vector_push(&to->modules, module))
 		return TT_NONE;
+	if (ours != TT_NONE)
+		to->modules.items[ours].owner =
+			tt_authors_join(to->modules.items[ours].owner, theirs->owner);
 	return remember(&adoption->modules[index], ours);
 }
 

@@ -25,6 +25,7 @@ static uint32_t add_binary(struct tt_profile *profile, struct tt_binary *binary)
 			       : TT_NONE;
 	}
 	module.kind = binary->kind == TT_BINARY_VDSO ? TT_MODULE_VDSO : TT_MODULE_FILE;
+	module.owner = tt_binary_author(binary);
 	if (binary->hold.elf) {
 		module.file_size = binary->hold.elf->size;
 		module.modified = binary->hold.elf->modified;
