@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "arch/cpuid.h"
+#include "object/input.h"
 
 #define SIZE_LIMIT (32 * TT_MIB)
 #define REMEDY "run `cpuid -r -1` on that machine, and give all of its output"
@@ -196,9 +197,11 @@ struct tt_error *tt_cpuid_dump_read(const char *path, struct tt_cpuid *cpuid)
 {
 	if (!strcmp(path, "-"))
 		return read_stream(stdin, "standard input", cpuid);
-	FILE *stream = fopen(path, "re");
-	if (!stream)
-		return tt_error_system(errno, "cannot open %s", path);
+	TT_AUTO_INPUT(input);
+	TT_TRY(tt_input_open_typed(path, &input));
+	FILE *stream = fdopen(input.fd, "r");
+	TT_TRY_ALLOC(stream);
+	tt_take_fd(&input.fd);
 	struct tt_error *error = read_stream(stream, path, cpuid);
 	(void)fclose(stream);
 	return error;
