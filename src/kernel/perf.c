@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "base/shortage.h"
 #include "kernel/files.h"
 
 int tt_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group)
@@ -22,7 +23,7 @@ bool tt_perf_is_refused(void)
 				       .exclude_kernel = 1,
 				       .exclude_hv = 1};
 	TT_AUTO_CLOSE int fd = tt_perf_open(&attr, 0, -1, -1);
-	return fd < 0 && errno != EMFILE && errno != ENFILE && errno != ENOMEM;
+	return fd < 0 && !tt_shortage_note(errno);
 }
 
 int tt_perf_paranoid_level(void)
