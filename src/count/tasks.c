@@ -105,7 +105,9 @@ bool tt_has_children(void)
 	return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
-/* Every process, with links to walk down from any. */
+#define MOST_TO_WALK 32
+
+/* The processes that may be in a family, with links to walk down from any. */
 struct census_entry {
 	struct tt_task task;
 	uint32_t sibling;
@@ -124,10 +126,61 @@ static void census_free(struct census *census)
 	tt_map_free(&census->first_child);
 }
 
-static struct tt_error *census_take(struct census *census)
+static bool add_once(tt_pids *ids, pid_t id)
+{
+	tt_vector_each(known, ids)
+		if (*known == id)
+			return true;
+	return ids->count < MOST_TO_WALK && tt_vector_push(ids, id);
+}
+
+static bool add_children(tt_pids *ids, pid_t pid, size_t *threads_seen)
+{
+	TT_AUTO_FREE tt_pids threads = {0};
+	TT_CLEANUP(tt_error_freep) struct tt_error *error = tt_process_threads(pid, &threads);
+	if (error || (*threads_seen += threads.count) > MOST_TO_WALK)
+		return false;
+	tt_vector_each(tid, &threads) {
+		char text[16 * MOST_TO_WALK];
+		if (!tt_file_text(text, sizeof(text), "/proc/%d/task/%d/children", pid, *tid) ||
+		    strlen(text) > sizeof(text) / 2)
+			return false;
+		char *at = text;
+		for (long child; (child = strtol(at, &at, 10));)
+			if (!add_once(ids, (pid_t)child))
+				return false;
+	}
+	return true;
+}
+
+/* The root, the former members and their descendants. False if they are many, if one has gone, or
+ * if the kernel does not list children. */
+static bool walk_family(const struct tt_family *family, tt_pids *ids)
+{
+	bool whole = add_once(ids, family->root);
+	for (size_t i = 0; whole && i < family->members.count; i++)
+		whole = add_once(ids, family->members.items[i].id);
+	for (size_t i = 0, threads_seen = 0; whole && i < ids->count; i++)
+		whole = add_children(ids, ids->items[i], &threads_seen);
+	return whole;
+}
+
+/* A small family is quicker to walk than every process is to read. A list of children can skip one
+ * while another ends, so two walks must agree. */
+static struct tt_error *list_candidates(const struct tt_family *family, tt_pids *ids)
+{
+	TT_AUTO_FREE tt_pids again = {0};
+	if (walk_family(family, ids) && walk_family(family, &again) && ids->count == again.count &&
+	    memcmp(ids->items, again.items, ids->count * sizeof(pid_t)) == 0)
+		return NULL;
+	ids->count = 0;
+	return tt_all_processes(ids);
+}
+
+static struct tt_error *census_take(struct census *census, const struct tt_family *family)
 {
 	TT_AUTO_FREE tt_pids ids = {0};
-	TT_TRY(tt_all_processes(&ids));
+	TT_TRY(list_candidates(family, &ids));
 	if (!ids.count)
 		return tt_error_remedied(tt_errorf(TT_ERR_UNSUPPORTED, "/proc lists no processes"),
 					 "mount it with `mount -t proc proc /proc`");
@@ -203,7 +256,7 @@ struct tt_error *tt_family_find(struct tt_family *family)
 {
 	TT_CLEANUP(census_free) struct census census = {0};
 	struct tt_shortage_mark mark = tt_shortage_mark();
-	TT_TRY(tt_unless_short(mark, census_take(&census), "list the processes"));
+	TT_TRY(tt_unless_short(mark, census_take(&census, family), "list the processes"));
 	tt_vector_each(id, &family->strangers) {
 		struct census_entry *stranger = census_find(&census, *id);
 		if (stranger)
