@@ -1,7 +1,5 @@
 #include "base/shortage.h"
 
-#include <errno.h>
-
 /* Another model would allocate at its first use. */
 static __thread struct {
 	unsigned count;
@@ -13,12 +11,19 @@ static bool is_shortage(int number)
 	return number == ENOMEM || number == EMFILE || number == ENFILE;
 }
 
+void tt_shortage_add(int number)
+{
+	if (!number)
+		return;
+	shortages.count++;
+	shortages.last = number;
+}
+
 bool tt_shortage_note(int number)
 {
 	if (!is_shortage(number))
 		return false;
-	shortages.count++;
-	shortages.last = number;
+	tt_shortage_add(number);
 	return true;
 }
 

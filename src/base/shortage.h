@@ -3,6 +3,8 @@
  * failures, and whoever vouches for a result asks whether there were any on the way. */
 #pragma once
 
+#include <errno.h>
+
 #include "base/error.h"
 
 struct tt_shortage_mark {
@@ -12,6 +14,17 @@ struct tt_shortage_mark {
 /* Counts the errno `number` if it tells of a shortage, and returns whether it does. The containers,
  * tt_error_no_memory, tt_error_system and the readers of /proc and /sys all call it. */
 bool tt_shortage_note(int number);
+/* Counts any errno but 0: another thread's shortage, or a failure that is as passing. */
+void tt_shortage_add(int number);
+
+/* Gives the result of a system call, and notes errno if that is negative. */
+#define TT_NOTING_SHORTAGE(call)                 \
+	({                                       \
+		__auto_type result_ = (call);    \
+		if (result_ < 0)                 \
+			tt_shortage_note(errno); \
+		result_;                         \
+	})
 
 struct tt_shortage_mark tt_shortage_mark(void);
 /* The errno of this thread's last shortage, if it came after the mark; else 0. */

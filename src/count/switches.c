@@ -46,7 +46,7 @@ struct switches {
 	TT_VECTOR(struct sighting) sightings;
 	struct tt_map last_cpu;
 	struct tt_tally tally;
-	bool lost;
+	bool lost, out_of_memory;
 };
 
 static void take_record(struct switches *switches, const struct perf_event_header *header,
@@ -61,7 +61,7 @@ static void take_record(struct switches *switches, const struct perf_event_heade
 	else if (header->misc & PERF_RECORD_MISC_SWITCH_OUT)
 		switches->tally.voluntary++;
 	if (switches->feed.quantities & TT_MIGRATIONS)
-		switches->lost |= !tt_vector_push(&switches->sightings, sighting);
+		switches->out_of_memory |= !tt_vector_push(&switches->sightings, sighting);
 }
 
 static void drain_ring(struct switches *switches, struct cpu_ring *of_cpu, uint64_t until)
@@ -98,7 +98,7 @@ static void count_migrations(struct switches *switches)
 		}
 		uint32_t last = tt_map_get(&switches->last_cpu, seen->tid);
 		switches->tally.migrations += last != TT_NONE && last != seen->cpu;
-		switches->lost |= !tt_map_put(&switches->last_cpu, seen->tid, seen->cpu);
+		switches->out_of_memory |= !tt_map_put(&switches->last_cpu, seen->tid, seen->cpu);
 	}
 	switches->sightings.count = 0;
 }
@@ -258,7 +258,10 @@ static struct tt_error *switches_read(struct tt_feed *feed, bool exact_times)
 	drain(switches);
 	tt_feed_publish(feed, &switches->tally);
 	bool lost = switches->lost;
+	bool out_of_memory = switches->out_of_memory;
 	pthread_mutex_unlock(&switches->mutex);
+	if (out_of_memory)
+		tt_feed_fail(feed, TT_MIGRATIONS, tt_error_no_memory());
 	if (lost)
 		tt_feed_fail(
 			feed, TT_ACCOUNTED,

@@ -119,9 +119,7 @@ void tt_check_user_reads(struct tt_report *report)
 #else
 	const char *remedy = "run `echo 1 | sudo tee /sys/bus/event_source/devices/cpu*/rdpmc`";
 #endif
-	TT_AUTO_CLOSE int fd = tt_perf_open(attr, 0, -1, -1);
-	if (fd < 0)
-		tt_shortage_note(errno);
+	TT_AUTO_CLOSE int fd = TT_NOTING_SHORTAGE(tt_perf_open(attr, 0, -1, -1));
 	if (fd < 0 || !TT_ARCH_READS_COUNTERS) {
 		tt_report_set(report, TT_VERDICT_MISSING, "", "%s",
 			      fd < 0 ? "they need hardware counters"
