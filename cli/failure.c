@@ -59,3 +59,17 @@ int fail_with(struct tt_error *error)
 	tt_error_free(error);
 	return COMMAND_FAILED;
 }
+
+static bool incomplete;
+
+void *for_output(void *allocated)
+{
+	if (!allocated)
+		incomplete = true;
+	return allocated;
+}
+
+bool output_is_incomplete(void)
+{
+	return incomplete;
+}

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "failure.h"
 #include "terminal.h"
 
 enum {
@@ -58,7 +59,7 @@ static void print_option(const struct terminal *page, const struct command_optio
 
 static void print_lines(const struct terminal *page, const char *text, size_t indent)
 {
-	char *copy = strdup(text);
+	char *copy = for_output(strdup(text));
 	for (char *rest = copy; rest && *rest;) {
 		print_spaces(page->stream, indent);
 		print_wrapped(page, strsep(&rest, "\n"), indent);

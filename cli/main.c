@@ -33,6 +33,8 @@ static int run_command(const struct command *command, char **words)
 		code = command->run(&arguments);
 	progress_clear();
 	arguments_free(&arguments);
+	if (code != COMMAND_FAILED && output_is_incomplete())
+		code = fail("out of memory, so the output is incomplete");
 	return code == COMMAND_FAILED || !flush_output() ? command->failure_code : code;
 }
 

@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "failure.h"
 #include "terminal.h"
 
 void print_markdown(FILE *stream, const char *text)
 {
 	while (*text) {
 		size_t plain = strcspn(text, "\\`*_[]<>|&~$");
-		char *piece = strndup(text, plain);
+		char *piece = for_output(strndup(text, plain));
 		print_text(stream, piece ?: "");
 		free(piece);
 		text += plain;

@@ -24,7 +24,8 @@ struct audience {
 
 static void keep_note(struct note_list *list, char *text)
 {
-	char **texts = text ? reallocarray(list->texts, list->count + 2, sizeof(*texts)) : NULL;
+	char **texts = text ? for_output(reallocarray(list->texts, list->count + 2, sizeof(*texts)))
+			    : NULL;
 	if (!texts) {
 		free(text);
 		return;
@@ -113,7 +114,7 @@ static void note_other_events(const struct audience *audience, const struct tt_c
 {
 	char *others = NULL;
 	size_t size;
-	FILE *stream = coverage->other_events ? open_memstream(&others, &size) : NULL;
+	FILE *stream = coverage->other_events ? for_output(open_memstream(&others, &size)) : NULL;
 	if (!stream)
 		return;
 	for (size_t i = 0; i <= coverage->other_events; i++)

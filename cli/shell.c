@@ -4,6 +4,8 @@
 #include <string.h>
 #include <ticktally/text.h>
 
+#include "failure.h"
+
 void print_shell_word(FILE *stream, const char *word)
 {
 	bool safe = !word[tt_text_safe_length(word)];
@@ -26,7 +28,7 @@ char *shell_command_of(const struct tt_profile_info *info)
 {
 	char *line = NULL;
 	size_t size;
-	FILE *stream = info->command_count ? open_memstream(&line, &size) : NULL;
+	FILE *stream = info->command_count ? for_output(open_memstream(&line, &size)) : NULL;
 	if (!stream)
 		return NULL;
 	for (size_t i = 0; i < info->command_count; i++) {

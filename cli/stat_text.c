@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "failure.h"
 #include "quantity.h"
 #include "stat_output.h"
 
@@ -154,7 +155,7 @@ static void print_failure(const struct terminal *terminal, const struct tt_stat_
 {
 	char *text = NULL;
 	size_t size;
-	FILE *stream = open_memstream(&text, &size);
+	FILE *stream = for_output(open_memstream(&text, &size));
 	if (!stream)
 		return;
 	fputs(first->cause, stream);
