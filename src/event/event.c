@@ -3,6 +3,7 @@
 
 #include <strings.h>
 
+#include "base/shortage.h"
 #include "event/resolve.h"
 
 struct parser {
@@ -156,7 +157,8 @@ struct tt_error *tt_events_parse_on(struct tt_event_system *system, const char *
 	tt_vector_each(event, events)
 		parser.last_group = TT_MAX(parser.last_group, event->group);
 	size_t before = events->count;
-	struct tt_error *error = parse_list(&parser);
+	struct tt_shortage_mark mark = tt_shortage_mark();
+	struct tt_error *error = tt_unless_short(mark, parse_list(&parser), "look up the events");
 	if (error)
 		truncate_events(events, before);
 	return error;

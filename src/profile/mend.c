@@ -269,8 +269,10 @@ static void mend_samples(struct mender *mender)
 	__auto_type blocks = profile->blocks;
 	memset(&profile->blocks, 0, sizeof(profile->blocks));
 	tt_vector_each(block, &blocks) {
-		if (block_is_sound(mender, block) && tt_vector_push(&profile->blocks, *block))
+		bool is_sound = block_is_sound(mender, block);
+		if (is_sound && tt_vector_push(&profile->blocks, *block))
 			continue;
+		mender->out_of_memory |= is_sound;
 		mender->result->changed = true;
 		mender->out_of_memory |= !encode_again(mender, block);
 		free(block->entries);

@@ -20,15 +20,16 @@ static bool is_known(uint32_t kind)
 	return kind == TT_CHUNK_SAMPLES || kind == TT_CHUNK_END || tt_table_of_kind(kind);
 }
 
-/* Leaves `contents` after the run that they start with, or failed. */
-static struct tt_error *open_chunk(struct reader *reader, const struct tt_chunk *chunk,
-				   struct tt_cursor *contents, struct tt_run *run)
+/* Leaves `contents` after the run that they start with, or failed. False when memory runs out. */
+static bool open_chunk(struct reader *reader, const struct tt_chunk *chunk,
+		       struct tt_cursor *contents, struct tt_run *run)
 {
-	TT_TRY_ALLOC(tt_vector_reserve(&reader->buffer, chunk->size));
+	if (!tt_vector_reserve(&reader->buffer, chunk->size))
+		return false;
 	*contents = tt_chunk_unpack(reader->decompressor, chunk, reader->buffer.items);
 	run->first = tt_cursor_uleb(contents);
 	run->count = tt_cursor_uleb(contents);
-	return NULL;
+	return true;
 }
 
 /* If the run cannot be the table's, the cursor fails. */
@@ -98,7 +99,7 @@ static struct tt_error *read_chunk(struct reader *reader, const struct tt_chunk 
 	struct tt_cursor contents;
 	struct tt_run run;
 	TT_TRY(tt_expansion_add_chunk(&reader->expansion, chunk));
-	TT_TRY(open_chunk(reader, chunk, &contents, &run));
+	TT_TRY_ALLOC(open_chunk(reader, chunk, &contents, &run));
 	TT_TRY(read_contents(reader, chunk->kind, run, &contents));
 	if (contents.failed) {
 		reader->scanner.damaged += TT_CHUNK_HEADER_SIZE + tt_cursor_left(&chunk->stored);
@@ -121,7 +122,7 @@ static struct tt_error *survey(struct reader *reader, struct tt_chunk chunk)
 			continue;
 		struct tt_cursor contents;
 		struct tt_run run;
-		TT_TRY(open_chunk(reader, &chunk, &contents, &run));
+		TT_TRY_ALLOC(open_chunk(reader, &chunk, &contents, &run));
 		if (!contents.failed)
 			TT_TRY(admit_items(&expansion, table, run, &contents));
 	}

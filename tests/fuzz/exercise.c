@@ -129,6 +129,14 @@ static size_t item_count(const struct tt_profile *profile)
 	       profile->rate_changes.count;
 }
 
+void fuzz_check_names(const struct tt_profile *profile)
+{
+	tt_vector_each(frame, &profile->frames)
+		REQUIRE(frame->location_count);
+	tt_vector_each(function, &profile->functions)
+		REQUIRE(*tt_profile_text(profile, function->name));
+}
+
 void fuzz_exercise(const struct tt_profile *profile, struct tt_cursor input)
 {
 	const struct tt_profile_info *info = tt_profile_info(profile);

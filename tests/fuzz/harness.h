@@ -30,5 +30,7 @@ void fuzz_read_text(const char *text);
 void fuzz_accept(void);
 size_t fuzz_accepted(void);
 
+/* Every frame has a function, and every function a name. */
+void fuzz_check_names(const struct tt_profile *profile);
 /* Takes a named profile through what the commands do with one. */
 void fuzz_exercise(const struct tt_profile *profile, struct tt_cursor input);

@@ -106,6 +106,7 @@ size_t mutate_tally(uint8_t *bytes, size_t size, size_t room, unsigned seed)
 	struct tt_chunk chunk = chunks[below(&seed, count)];
 	const uint8_t *start = chunk.stored.at - TT_CHUNK_HEADER_SIZE;
 	TT_AUTO_FREE tt_bytes file = {0};
+	REQUIRE(tt_vector_reserve(&file, size) && file.items);
 	append(&file, bytes, start);
 	if (change == CHANGE_REPEAT) {
 		struct tt_cursor other = chunks[below(&seed, count)].stored;

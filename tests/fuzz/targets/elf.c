@@ -93,8 +93,7 @@ static void use_image(struct tt_elf *elf, const char *path)
 	visit_code(elf, profile);
 	struct tt_elf *images[] = {[MODULE] = elf};
 	REQUIRE(!tt_name_frames(profile, &(struct tt_naming){images, TT_COUNT(images)}));
-	tt_vector_each(frame, &profile->frames)
-		REQUIRE(frame->location_count);
+	fuzz_check_names(profile);
 }
 
 /* The image is its own package of split DWARF, so that one input reaches both. */

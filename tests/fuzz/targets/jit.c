@@ -1,6 +1,8 @@
 /* What a JIT compiler writes, as the names of a profile whose samples fall in its code. */
 #include "symbol/jit.h"
 
+#include <fcntl.h>
+
 #include "fuzz/harness.h"
 #include "process/loads.h"
 #include "profile/samples.h"
@@ -56,6 +58,7 @@ static void finish_listing(struct tt_listing *listing, struct tt_error *trouble,
 	profile->modules.items[MODULE].listed = true;
 	REQUIRE(tt_listing_warn(profile, trouble));
 	REQUIRE(!tt_name_frames(profile, NULL) && !tt_jit_resolve(profile));
+	fuzz_check_names(profile);
 	if (fuzz_takes(input, 0, 13))
 		fuzz_exercise(profile, input);
 	tt_profile_close(profile);
@@ -78,5 +81,7 @@ void fuzz_jitdump(struct tt_cursor input)
 	/* As if long ago, or a dump that counts ticks would wait to measure them. */
 	struct tt_module *module = &listing.profile->modules.items[MODULE];
 	module->ticks = module->ticks_read_at = 0;
-	finish_listing(&listing, tt_list_dump_bytes(&listing, input), input);
+	TT_AUTO_CLOSE int fd = open(fuzz_file(input), O_RDONLY | O_CLOEXEC);
+	REQUIRE(fd >= 0);
+	finish_listing(&listing, tt_list_dump(&listing, fd), input);
 }
