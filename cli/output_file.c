@@ -18,6 +18,8 @@ bool has_suffix(const char *path, size_t length, const char *suffix)
 int fail_to_write(const char *path, int number)
 {
 	fail("cannot write %s: %s", path, strerror(number));
+	if (number == ENOMEM)
+		return advise("free some memory, or raise the limit shown by `ulimit -v`");
 	return advise(number == ENOSPC || number == EDQUOT
 			      ? "free some space, or write to another file system"
 			      : "check the path and its permissions");
@@ -38,6 +40,8 @@ int output_close(FILE *stream, const char *path, struct tt_error *error)
 	int number = ferror(stream) ? errno : 0;
 	if (fclose(stream) != 0)
 		number = errno;
+	if (!number && output_is_incomplete())
+		number = ENOMEM;
 	if (!error && !number)
 		return 0;
 	/* Half a file would pass for a whole one. */

@@ -4,6 +4,8 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "base/shortage.h"
+
 static struct tt_error *with_errno(int number, struct tt_error *error)
 {
 	errno = number;
@@ -12,6 +14,8 @@ static struct tt_error *with_errno(int number, struct tt_error *error)
 
 static struct tt_error *cannot_open(const char *path, int number)
 {
+	if (number == EIO) /* A search must not take that for a file that is not there. */
+		tt_shortage_add(number);
 	if (number != EWOULDBLOCK)
 		return with_errno(number, tt_error_system(number, "cannot open %s", path));
 	return with_errno(number,

@@ -1,5 +1,6 @@
 #include "object/unpack.h"
 
+#include <errno.h>
 #include <libdeflate.h>
 #include <lzma.h>
 #include <stdio.h>
@@ -7,6 +8,7 @@
 #include <zstd.h>
 
 #include "base/pages.h"
+#include "base/shortage.h"
 #include "object/cache.h"
 
 #define LARGEST_SECTION (UINT64_C(4) << 30)
@@ -25,8 +27,10 @@ static bool reserve(struct tt_unpacked *out, size_t size)
 {
 	void *data = mmap(NULL, size, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (data == MAP_FAILED)
+	if (data == MAP_FAILED) {
+		tt_shortage_note(errno);
 		return false;
+	}
 	out->data = data;
 	out->size = size;
 	return true;
@@ -47,8 +51,10 @@ static void prefault(const struct tt_unpacked *out, size_t length)
 static bool unpack_zlib(struct tt_unpacked *out, struct tt_cursor packed, size_t wanted)
 {
 	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-	if (!decompressor)
+	if (!decompressor) {
+		tt_shortage_note(ENOMEM);
 		return false;
+	}
 	size_t room = TT_MIN(wanted + DEFLATE_LONGEST_PIECE, out->size);
 	prefault(out, room);
 	enum libdeflate_result result = libdeflate_zlib_decompress(

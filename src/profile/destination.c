@@ -100,6 +100,8 @@ struct tt_error *tt_output_stream(const char *path, enum tt_output_mode mode, FI
 	if (mode == TT_OUTPUT_PRIVATE && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
 		(void)fchmod(fd, PRIVATE_MODE);
 	FILE *stream = fdopen(fd, mode == TT_OUTPUT_APPEND ? "a" : "w");
+	if (!stream && mode != TT_OUTPUT_APPEND)
+		tt_output_remove(path); /* An empty file would pass for a result. */
 	TT_TRY_ALLOC(stream);
 	tt_take_fd(&fd);
 	*out = stream;

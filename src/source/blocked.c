@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/shortage.h"
 #include "kernel/files.h"
 #include "kernel/memory.h"
 
@@ -67,11 +68,11 @@ enum tt_look tt_blocked_glance(struct tt_blocked *blocked, uint32_t tid, size_t 
 {
 	char text[256];
 	(void)snprintf(text, sizeof(text), "/proc/%u/task/%u/syscall", tid, tid);
-	TT_AUTO_CLOSE int fd = open(text, O_RDONLY | O_CLOEXEC);
+	TT_AUTO_CLOSE int fd = TT_NOTING_SHORTAGE(open(text, O_RDONLY | O_CLOEXEC));
 	if (fd < 0 || !tt_vector_reserve(&blocked->stack, reach))
 		return failure();
 	blocked->began = tt_now();
-	ssize_t size = read(fd, text, sizeof(text) - 1);
+	ssize_t size = TT_NOTING_SHORTAGE(read(fd, text, sizeof(text) - 1));
 	if (size < 0)
 		return failure();
 	text[size] = '\0';

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/shortage.h"
 #include "kernel/directory.h"
 
 struct describing {
@@ -38,7 +39,8 @@ static struct tt_error *describe_mappings(struct describing *state, uint32_t tid
 	(void)snprintf(path, sizeof(path), "/proc/%u/task/%u/maps", state->pid, tid);
 	FILE *maps = fopen(path, "re");
 	if (!maps)
-		return NULL;
+		return tt_shortage_note(errno) ? tt_error_system(errno, "cannot open %s", path)
+					       : NULL;
 	struct tt_error *error = NULL;
 	TT_AUTO_FREE char *line = NULL;
 	for (size_t capacity = 0; !error && getline(&line, &capacity, maps) > 0;) {
@@ -51,6 +53,8 @@ static struct tt_error *describe_mappings(struct describing *state, uint32_t tid
 		    (state->with_data || !record.mapping.data))
 			error = state->sink->take(state->sink->context, &record);
 	}
+	if (!error && !feof(maps) && tt_shortage_note(errno))
+		error = tt_error_system(errno, "cannot read %s", path);
 	(void)fclose(maps);
 	return error;
 }

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "base/shortage.h"
 #include "kernel/thread.h"
 #include "object/kallsyms.h"
 #include "symbol/module.h"
@@ -141,8 +142,15 @@ static void *run_jobs(void *context)
 	struct work *work = context;
 	for (size_t i; (i = atomic_fetch_add(&work->taken, 1)) < work->queue.count;)
 		for (struct job *job = work->queue.items[i]; job; job = job->next) {
+			struct tt_shortage_mark mark = tt_shortage_mark();
 			tt_name_module(&job->names, work->profile,
 				       &work->profile->modules.items[job - work->jobs], job->held);
+			/* A debug file that could not be had is otherwise taken for absent, or
+			 * damaged. */
+			if (tt_shortage_since(mark))
+				tt_names_trouble(&job->names, "may lack names or lines",
+						 tt_unless_short(mark, TT_TAKE(job->names.trouble),
+								 "read it or its debug file"));
 			advance(job, job->names.hits.count - job->done);
 		}
 	return NULL;

@@ -87,5 +87,8 @@ void tt_settle_routines(struct tt_module_names *names, const char *module, bool 
 				routine->name = offset_name(names, module, hit->symbol.start);
 			if (!routine->spelled && !names->out_of_memory)
 				spell(names, routine, verbatim);
+			/* No source may give an empty name: in a file, that marks a lost one. */
+			if (routine->name && !*routine->name)
+				routine->name = offset_name(names, module, hit->symbol.start);
 		}
 }

@@ -8,6 +8,7 @@
 #include <sys/ptrace.h>
 
 #include "base/cursor.h"
+#include "base/shortage.h"
 
 enum {
 	CODE_SIZE = 96,
@@ -82,7 +83,7 @@ static uint64_t vdso_of(pid_t tid, size_t word_size)
 	char path[32];
 	uint8_t bytes[AUXV_ROOM];
 	(void)snprintf(path, sizeof(path), "/proc/%d/auxv", tid);
-	TT_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	TT_AUTO_CLOSE int fd = TT_NOTING_SHORTAGE(open(path, O_RDONLY | O_CLOEXEC));
 	ssize_t size = fd < 0 ? 0 : read(fd, bytes, sizeof(bytes));
 	struct tt_cursor entries = tt_cursor_over(bytes, (size_t)TT_MAX(size, 0));
 	for (uint64_t key; (key = tt_cursor_sized(&entries, word_size));) {

@@ -8,6 +8,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
+#include "base/shortage.h"
 #include "kernel/memory.h"
 
 size_t tt_tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size)
@@ -17,7 +18,7 @@ size_t tt_tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size)
 	if (count < 0 && errno != EFAULT && errno != ESRCH) {
 		char path[32];
 		(void)snprintf(path, sizeof(path), "/proc/%d/mem", tid);
-		TT_AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
+		TT_AUTO_CLOSE int memory = TT_NOTING_SHORTAGE(open(path, O_RDONLY | O_CLOEXEC));
 		count = memory < 0 ? -1 : pread(memory, buffer, size, (off_t)address);
 	}
 	return count < 0 ? 0 : (size_t)count;

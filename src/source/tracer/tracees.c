@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/shortage.h"
 #include "kernel/directory.h"
 #include "kernel/files.h"
 #include "source/procfs.h"
@@ -48,7 +49,7 @@ static char *read_file(struct tt_tracees *tracees, struct tt_traced_thread *thre
 		char path[64];
 		(void)snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", thread->process->pid,
 			       thread->tid, names[file]);
-		fd = opened = open(path, O_RDONLY | O_CLOEXEC);
+		fd = opened = TT_NOTING_SHORTAGE(open(path, O_RDONLY | O_CLOEXEC));
 		if (fd < 0)
 			return NULL;
 		if (tracees->spare_files) {
@@ -60,7 +61,8 @@ static char *read_file(struct tt_tracees *tracees, struct tt_traced_thread *thre
 	for (ssize_t count = READ_SIZE; count > READ_SIZE / 2; length += (size_t)count) {
 		if (!tt_vector_reserve(&tracees->text, length + READ_SIZE + 1))
 			return NULL;
-		count = pread(fd, tracees->text.items + length, READ_SIZE, (off_t)length);
+		count = TT_NOTING_SHORTAGE(
+			pread(fd, tracees->text.items + length, READ_SIZE, (off_t)length));
 		if (count < 0)
 			return NULL;
 	}

@@ -1,6 +1,7 @@
 #include "source/tracer/tracer.h"
 
 #include "base/clock.h"
+#include "base/shortage.h"
 #include "kernel/schedule.h"
 #include "kernel/thread.h"
 #include "source/tracer/orphans.h"
@@ -38,6 +39,7 @@ struct tracer {
 	pthread_t thread;
 	atomic_bool told_to_stop, failed;
 	struct tt_error *failure;
+	int shortage; /* The thread's last, for the recorder to warn of. */
 };
 
 static bool is_due(const struct tracer *tracer, const struct tt_traced_thread *thread, uint64_t now)
@@ -171,6 +173,7 @@ static void release_all(struct tracer *tracer)
 static void *run(void *context)
 {
 	struct tracer *tracer = context;
+	struct tt_shortage_mark mark = tt_shortage_mark();
 	tt_schedule_promptly();
 	tracer->failure = sample_until_told(tracer);
 	tracer->failed = tracer->failure != NULL;
@@ -184,6 +187,7 @@ static void *run(void *context)
 			tt_error_free(tt_tracees_announce(tracees, *thread));
 	}
 	tt_error_free(tt_tracees_bury(tracees));
+	tracer->shortage = tt_shortage_since(mark);
 	return NULL;
 }
 
@@ -225,6 +229,7 @@ static struct tt_error *stop(struct tt_source *source, const struct tt_sink *sin
 {
 	struct tracer *tracer = (struct tracer *)source;
 	halt(tracer);
+	tt_shortage_add(tracer->shortage);
 	TT_TRY(TT_TAKE(tracer->failure));
 	return tt_queue_drain(&tracer->queue, sink);
 }
