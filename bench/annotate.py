@@ -3,7 +3,7 @@
 import json
 
 from .cost import times
-from .process import ROOT, Command
+from .process import Command
 from .session import Job, Session, ticktally_path
 from .table import OURS, Row, Table, Target
 
@@ -23,7 +23,7 @@ def hottest_symbol(session: Session, path: str, module: str) -> dict[str, str]:
 
 
 def annotate(session: Session) -> Table:
-    session.run("gcc", "-O2", "-g", ROOT / "tests/programs/hot_line.c", "-o", "hot_line")
+    session.test_program("hot_line")
     for recorder in recorders("hot_line"):
         session.run(*recorder, "./hot_line", "200000000")
     for recorder in recorders("cc1plus"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from .process import Command, Outcome, run
+from .process import MEGABYTE, Command, Outcome, run
 from .session import Session
 
 MOST_RUNS = 5
@@ -22,7 +22,7 @@ def run_for_memory(session: Session, command: Command,
     """With the peak of its largest process, in MB. `time` adds a little to the outcome's times."""
     peak = session.directory / "peak"
     outcome = run(["time", "-f", "%M", "-o", peak, *command], session.directory, keep_output)
-    return outcome, int(peak.read_text()) * 1024 / 1e6
+    return outcome, int(peak.read_text()) * 1024 / MEGABYTE
 
 
 def repeat(session: Session, command: Command, seconds: float) -> list[Outcome]:

@@ -4,7 +4,7 @@ import functools
 import os
 from statistics import median
 
-from .process import ROOT, Command, Outcome
+from .process import Command, Outcome
 from .session import Session, ticktally_path
 from .table import OURS, Row, Table, Target
 
@@ -21,11 +21,6 @@ LOADS = {name: WAITS[name] for name in ("sleeps of 50 µs", "replies by pipe at 
     "2,000 idle threads": ("crowd", "2000")}
 
 
-@functools.cache
-def build_waiter(session: Session) -> None:
-    session.run("gcc", "-O2", "-g", "-pthread", ROOT / "tests/programs/waiter.c", "-o", "waiter")
-
-
 def recorder(tool: str) -> Command:
     """Both sample user mode alone, as an unprivileged user must."""
     if tool == OURS:
@@ -35,7 +30,7 @@ def recorder(tool: str) -> Command:
 
 
 def record(session: Session, tool: str, arguments: tuple[str, ...], milliseconds: int) -> Outcome:
-    build_waiter(session)
+    session.test_program("waiter")
     duration = str(100 if session.quick else milliseconds)
     return session.run(*recorder(tool), "./waiter", arguments[0], duration, *arguments[1:])
 

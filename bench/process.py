@@ -10,6 +10,9 @@ from pathlib import Path
 
 Command = Sequence[str | Path]
 ROOT = Path(__file__).resolve().parents[1]
+MEGABYTE = 1e6
+# perf is spared its wait for BPF events, and its pass over the file for build IDs.
+PERF_RECORD = ("perf", "record", "--no-bpf-event", "-B", "-N")
 CPUS = len(os.sched_getaffinity(0))
 
 

@@ -1,11 +1,11 @@
-"""Sampling page faults at rates below the kernel's tick."""
+"""The `rates` suite: sampling page faults at rates below the kernel's tick."""
 
 import functools
 import json
 from dataclasses import dataclass
 from statistics import median
 
-from .process import ROOT
+from .process import PERF_RECORD
 from .session import Session, ticktally_path
 from .table import OURS, Row, Table, Target
 
@@ -22,15 +22,9 @@ class Result:
     own_cpu: float
 
 
-@functools.cache
-def build_program(session: Session) -> None:
-    session.run("gcc", "-O2", "-g", "-pthread", ROOT / "tests/programs/steady_faults.c", "-o",
-                "steady_faults")
-
-
 def record(session: Session, tool: str, rate: int) -> Result:
     """The program reports its own count, so that both tools are held to the same truth."""
-    build_program(session)
+    session.test_program("steady_faults")
     seconds = SECONDS_AT_RATE[rate] / (5 if session.quick else 1)
     options = ["-q", "-e", EVENT, "-F", str(rate), "-o", "rates", "--", "./steady_faults", "1",
                f"{seconds}:0"]
@@ -40,8 +34,7 @@ def record(session: Session, tool: str, rate: int) -> Result:
             session.run(ticktally_path(), "info", "--json", "rates").stdout)["events"][0]
         samples, weight = event["samples"], event["weight"]
     else:
-        outcome = session.run("perf", "record", "--no-bpf-event", "-B", "-N", "--call-graph",
-                              "dwarf", *options)
+        outcome = session.run(*PERF_RECORD, "--call-graph", "dwarf", *options)
         periods = session.run("perf", "script", "-i", "rates", "-F", "period").stdout.split()
         samples, weight = len(periods), sum(map(int, periods))
     return Result(weight / int(outcome.stdout), 1 / (rate * seconds), samples / seconds,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
 
-from .process import CPUS, ROOT
+from .process import CPUS, MEGABYTE, ROOT
 from .profilers import Aim, Profiler, profilers
 from .session import Job, JobOutcome, Session
 from .stacks import has_wrong_caller, letters, percent, reaches_first_frame
@@ -14,7 +14,6 @@ from .table import OURS, Row, Table, Target
 
 DEFAULT_RATE = 999
 HIGH_RATE = 10_000
-MEGABYTE = 1e6
 
 
 def figures(session: Session, measure: Callable[[Profiler], float]) -> dict[str, float]:
@@ -57,8 +56,7 @@ def stacks(session: Session) -> Table:
 
 
 def callers(session: Session) -> Table:
-    session.run("gcc", "-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls",
-                ROOT / "tests/programs/callers.c", "-o", "callers")
+    session.test_program("callers", "-fomit-frame-pointer", "-fno-optimize-sibling-calls")
 
     def row(label: str, mode: str, milliseconds: int, turn: int, bound: float) -> Row:
         wrong, whole = {}, []
@@ -79,20 +77,20 @@ def callers(session: Session) -> Table:
 
 
 @dataclass(frozen=True)
-class Cost:
+class Expense:
     cpu: float
     file_megabytes: float
     peak_megabytes: float
 
 
 @functools.cache
-def cost(profiler: Profiler, workload: str) -> Cost:
+def cost(profiler: Profiler, workload: str) -> Expense:
     """One long recording serves three measures."""
     seconds = profiler.session.alone(workload).recorder.total_cpu
     rounds = 1 if profiler.session.quick else max(1, round(10 / seconds))
     outcome = record(profiler, Aim.LOW_COST, HIGH_RATE, Job((workload,), rounds))
-    return Cost(outcome.recorder.own_cpu, profiler.file.stat().st_size / MEGABYTE,
-                outcome.recorder_peak_bytes / MEGABYTE)
+    return Expense(outcome.recorder.own_cpu, profiler.file.stat().st_size / MEGABYTE,
+                   outcome.recorder_peak_bytes / MEGABYTE)
 
 
 def cpu(session: Session) -> Table:

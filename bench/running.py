@@ -8,13 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from .process import CPUS, ROOT, Command
+from .process import CPUS, MEGABYTE, PERF_RECORD, Command
 from .session import WORKLOADS, Session, ticktally_path
 from .table import OURS, Row, Table, Target
 
-PERF = ["perf", "record", "--no-bpf-event", "-B", "-N", "-e", "cpu-clock", "-F", "999",
-        "--call-graph", "dwarf", "-o", "perf.data"]
-MEGABYTE = 1e6
+PERF = [*PERF_RECORD, "-e", "cpu-clock", "-F", "999", "--call-graph", "dwarf", "-o", "perf.data"]
 
 
 def recorders() -> dict[str, Command]:
@@ -32,9 +30,7 @@ def running(session: Session, *command: str | Path) -> Iterator[subprocess.Popen
 
 
 def crowd(session: Session) -> Path:
-    session.run("gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", ROOT / "tests/programs/crowd.c",
-                "-o", "crowd")
-    return session.directory / "crowd"
+    return session.test_program("crowd", "-D_GNU_SOURCE")
 
 
 def attach(session: Session) -> Table:

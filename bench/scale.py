@@ -17,7 +17,7 @@ from .cost import Cost, cost, repeat, run_for_memory
 from .growth import GrowthRow, GrowthTable
 from .perf_data import FORMATS
 from .probes import build_probe, median_costs
-from .process import Failure
+from .process import PERF_RECORD, Failure
 from .running import crowd, running, status_megabytes
 from .scale_inputs import Size, event_list, make_libraries, program, recording, sizes
 from .session import Session, ticktally_path
@@ -27,8 +27,8 @@ Case = tuple[str, str, str]
 Meter = Callable[[Session, tuple[str, ...]], Cost]
 SECONDS = 0.3
 
-PERF_RECORD = "perf record --no-bpf-event -B -N -e cpu-clock --call-graph dwarf -o out.data"
-RECORDS = [(label, f"record -o out.tally {rest}", f"{PERF_RECORD} {rest}") for label, rest in [
+PERF_DWARF = f"{shlex.join(PERF_RECORD)} -e cpu-clock --call-graph dwarf -o out.data"
+RECORDS = [(label, f"record -o out.tally {rest}", f"{PERF_DWARF} {rest}") for label, rest in [
     ("duration", "-F 4000 -- {program} threads 1 {milliseconds}"),
     ("threads", "-F 999 -- {small} threads {many} 2"),
     ("processes", "-F 999 -- {small} processes {many} 1"),

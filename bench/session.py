@@ -44,6 +44,13 @@ class Session:
     def run(self, *command: str | Path) -> Outcome:
         return run(command, self.directory)
 
+    @functools.cache
+    def test_program(self, name: str, *flags: str) -> Path:
+        """Builds tests/programs/NAME.c, once, into ./NAME."""
+        self.run("gcc", "-O2", "-g", "-pthread", *flags, ROOT / f"tests/programs/{name}.c",
+                 "-o", name)
+        return self.directory / name
+
     def run_job(self, recorder: Command, job: Job) -> JobOutcome:
         """`recorder` is the start of a command line that runs the rest; it may be empty."""
         for name in job.workloads:

@@ -4,7 +4,7 @@ import errno
 import functools
 from statistics import median
 
-from .process import ROOT, Command
+from .process import Command
 from .profilers import Aim, Perf, Ticktally, profilers
 from .session import Job, JobOutcome, Session
 from .table import OURS, Row, Table, Target
@@ -29,7 +29,7 @@ def recorders(session: Session) -> dict[str, Command]:
 
 @functools.cache
 def runs(session: Session, workload: str) -> dict[str, list[JobOutcome]]:
-    session.run("gcc", "-O2", ROOT / "tests/programs/deny_perf.c", "-o", "deny_perf")
+    session.test_program("deny_perf")
     outcomes: dict[str, list[JobOutcome]] = {}
     for _ in range(1 if session.quick else 3):
         for tool, command in recorders(session).items():
