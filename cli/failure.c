@@ -13,9 +13,15 @@ __attribute__((format(printf, 3, 0))) static void say(enum style style, const ch
 {
 	progress_clear();
 	struct terminal terminal = terminal_of(stderr);
-	char *text = formatted_list(format, args);
+	/* The cause must get out even when there is no memory, if only its start. */
+	char start[1024];
+	va_list again;
+	va_copy(again, args);
+	bool fits = vsnprintf(start, sizeof(start), format, again) < (int)sizeof(start);
+	va_end(again);
+	char *text = fits ? NULL : formatted_list(format, args);
 	print_styled(&terminal, style, label);
-	print_text(stderr, text ? text : "out of memory");
+	print_text(stderr, text ? text : start);
 	fputc('\n', stderr);
 	free(text);
 }
