@@ -144,7 +144,7 @@ static int set_functions_apart(const struct arguments *arguments, struct request
 
 PRINTF_LIKE(3) static void add_note(char ***notes, size_t *count, const char *format, ...)
 {
-	char **longer = reallocarray(*notes, *count + 2, sizeof(*longer));
+	char **longer = for_output(reallocarray(*notes, *count + 2, sizeof(*longer)));
 	if (!longer)
 		return;
 	*notes = longer;

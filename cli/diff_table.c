@@ -100,7 +100,7 @@ char *diff_describe_check(const struct diff_view *view, const struct tt_diff_che
 					    : ", with its callees,",
 			      format_weight(change->before, unit).text,
 			      format_weight(change->after, unit).text, verdict, view->percent);
-	return length < 0 ? NULL : text;
+	return for_output(length < 0 ? NULL : text);
 }
 
 PRINTF_LIKE(2) static void remark(const struct page *page, const char *format, ...)
