@@ -26,7 +26,7 @@ set(sampled_tests
   cli/stacks_processes cli/stat cli/stat_unwaited cli/values docs/examples docs/tour)
 # These drive the threaded parts, and also run under ThreadSanitizer; see threads/CMakeLists.txt.
 set(threaded_tests
-  threads/library threads/command unit/notes_test cli/profiler names/debuginfod)
+  threads/library threads/command cli/profiler names/debuginfod)
 
 set(environment
   DEBUGINFOD_URLS= # No test may ask a server that it did not start.

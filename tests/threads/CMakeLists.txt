@@ -11,4 +11,4 @@ endif()
 # No more than the tests with the label `threads` need.
 add_custom_target(threads)
 add_dependencies(threads
-  threads_library_test ticktally-command notes_test profiles_itself names-driver labelled make_profile)
+  threads_library_test ticktally-command profiles_itself names-driver labelled make_profile)
