@@ -19,8 +19,8 @@ enum tt_overflow_role {
 struct tt_overflow {
 	const struct tt_delivery *delivery;
 	enum tt_overflow_role role;
-	pid_t thread; /* Whose events are counted. */
-	int fd;	      /* Or -1. */
+	pid_t thread;  /* Whose events are counted. */
+	atomic_int fd; /* Or -1. A handler may look while another thread closes it. */
 	int signal;
 	bool forced; /* The caller chose the delivery. */
 	struct perf_event_attr attr;

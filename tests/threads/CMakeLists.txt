@@ -1,5 +1,7 @@
 add_executable(threads_library_test library_test.c)
 target_include_directories(threads_library_test PRIVATE ${PROJECT_SOURCE_DIR}/src ..)
+target_compile_definitions(threads_library_test PRIVATE
+  UNDER_THREAD_SANITIZER=$<BOOL:${TICKTALLY_SANITIZE_THREADS}>)
 target_link_libraries(threads_library_test PRIVATE ticktally-static PkgConfig::CMOCKA)
 ticktally_test(threads/library threads_library_test)
 

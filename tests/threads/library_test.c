@@ -225,7 +225,8 @@ TEST(callbacks_are_controlled_and_closed_from_another_thread)
 	if (!perf_events_work(ignore))
 		skip();
 	uint32_t deliveries[] = {TT_DELIVERY_SIGNAL, TT_DELIVERY_AUTO};
-	for (size_t i = 0; i < TT_COUNT(deliveries); i++) {
+	/* ThreadSanitizer runs a handler of SIGTRAP even inside its own locks, and then hangs. */
+	for (size_t i = 0; i < (UNDER_THREAD_SANITIZER ? 1 : TT_COUNT(deliveries)); i++) {
 		struct crew crew = {control_callbacks, &deliveries[i]};
 		crew_start(&crew);
 		crew_await_shifts(&crew, 2 * ROUNDS);

@@ -2,7 +2,6 @@
 
 import errno
 import gzip
-import json
 import resource
 import subprocess
 
@@ -77,7 +76,7 @@ class Recording(Case):
     def test_counting_switches_from_their_records(self):
         done = self.ticktally("stat", "-I", 20, "--json", "-e", "cpu-migrations,context-switches",
                               "--", self.program("relay.c"), "threads")
-        self.assertIn("cpu-migrations", json.dumps(done.stderr + done.stdout))
+        self.assertIn("cpu-migrations", done.stderr + done.stdout)
 
     def test_live_top(self):
         process = self.crowd("split")
