@@ -9,16 +9,24 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/strings.h"
 #include "kernel/thread.h"
 
 #define SUFFIX ".tally"
 #define UNFINISHED ".part"
 
-struct tt_error *tt_rotation_start(struct tt_rotation *rotation, const char *output, uint64_t keep)
+/* Whether it stands for a descriptor, which may well be that of a regular file, or a device. */
+static bool is_stream(const char *output)
 {
 	struct stat status;
-	if (strcmp(output, "-") == 0 || strncmp(output, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
-	    (stat(output, &status) == 0 && !S_ISREG(status.st_mode)))
+	return strcmp(output, "-") == 0 || tt_starts_with(output, "/dev/fd/") ||
+	       tt_starts_with(output, "/dev/std") || tt_starts_with(output, "/proc/self/fd/") ||
+	       (stat(output, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+struct tt_error *tt_rotation_start(struct tt_rotation *rotation, const char *output, uint64_t keep)
+{
+	if (is_stream(output))
 		return tt_error_remedied(
 			tt_errorf(TT_ERR_ARGUMENT, "a recording that rotates cannot go to %s",
 				  output),

@@ -122,6 +122,13 @@ class Rotating(Case):
                 self.assertIn(cause, done.stderr)
                 self.assertEqual(os.listdir(self.dir), [])
 
+    def test_a_descriptor_is_refused_even_if_it_is_a_files(self):
+        for path in ("/dev/stdin", "/proc/self/fd/0"):
+            with self.subTest(path), open(self.write("input", "")) as file:
+                done = self.ticktally("record", "--rotate", "1", "-o", path, "--", "true",
+                                      stdin=file, status=125)
+                self.assertIn("cannot go to", done.stderr)
+
     def test_the_manuals_loop_sends_each_window(self):
         require("curl")
         bodies = []
