@@ -100,11 +100,6 @@ static struct tt_error *sample_until_done(struct tt_recorder *recorder)
 	return NULL;
 }
 
-static uint64_t nanoseconds_of(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * TT_SECOND + (uint64_t)time.tv_usec * TT_MICROSECOND;
-}
-
 /* A command that starts a daemon ends at once, and leaves a recording with next to nothing. */
 static struct tt_error *warn_of_survivors(struct tt_recorder *recorder)
 {
@@ -125,8 +120,8 @@ static struct tt_error *note_command_end(struct tt_recorder *recorder)
 	/* Its CPU time is that of all the stretches. */
 	outcome->ended = recorder->child.ended && !recorder->opts.rotate;
 	outcome->wait_status = recorder->child.wait_status;
-	outcome->user_time = nanoseconds_of(recorder->child.usage.ru_utime);
-	outcome->system_time = nanoseconds_of(recorder->child.usage.ru_stime);
+	outcome->user_time = tt_timeval_nanoseconds(recorder->child.usage.ru_utime);
+	outcome->system_time = tt_timeval_nanoseconds(recorder->child.usage.ru_stime);
 	return warn_of_survivors(recorder);
 }
 

@@ -60,11 +60,9 @@ static bool inherit(struct tt_memories *memories, const struct tt_record *fork)
 	if (!child || !parent)
 		return child;
 	struct tt_space space = {0};
-	tt_vector_each(mapping, &parent->space.mappings)
-		if (!tt_vector_push(&space.mappings, *mapping)) {
-			tt_vector_free(&space.mappings);
-			return false;
-		}
+	if (!tt_vector_append(&space.mappings, parent->space.mappings.items,
+			      parent->space.mappings.count))
+		return false;
 	*child = *parent;
 	child->pid = fork->pid;
 	child->space = space;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/strings.h"
 #include "self/overflow_handles.h"
 
 /* In the order of preference. */
@@ -47,7 +48,7 @@ static struct tt_error *choose_modes(const struct tt_event *event, struct perf_e
 			    is_software(attr, PERF_COUNT_SW_CPU_MIGRATIONS) ||
 			    is_software(attr, PERF_COUNT_SW_CGROUP_SWITCHES);
 	bool in_kernel = in_scheduler || (attr->type == PERF_TYPE_TRACEPOINT &&
-					  strncmp(event->name, "syscalls:", strlen("syscalls:")));
+					  !tt_starts_with(event->name, "syscalls:"));
 	if (in_kernel && attr->exclude_kernel)
 		return REFUSE("leave out the modifier",
 			      "%s would never overflow, because it happens in kernel mode",

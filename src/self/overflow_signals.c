@@ -252,9 +252,9 @@ static bool should_count(const struct tt_overflow *overflow)
 	return overflow->enabled && !overflow->frozen;
 }
 
-static struct tt_error *follow_state(struct tt_overflow *overflow, bool changed)
+static struct tt_error *follow_state(struct tt_overflow *overflow, bool unused)
 {
-	(void)changed;
+	(void)unused;
 	bool counting;
 	do { /* A callback may change the state meanwhile. */
 		counting = should_count(overflow);

@@ -1,4 +1,4 @@
-/* From a book's accounts to the rows that callers get, and the collector, whose book is shared. */
+/* From a book's accounts to the rows that callers get. */
 #include "count/set.h"
 #include "self/region_book.h"
 #include "self/region_names.h"
@@ -13,12 +13,7 @@ struct results {
 	struct tt_counter_info events[TT_REGION_EVENTS_MAX];
 };
 
-struct tt_collector {
-	struct tt_book book;
-};
-
 TT_DEFINE_CLEANUP(struct tt_regions, tt_regions_free)
-TT_DEFINE_CLEANUP(struct tt_collector, tt_collector_close)
 
 static bool describe_events(struct results *results, const struct tt_book *book)
 {
@@ -39,10 +34,10 @@ static bool describe_events(struct results *results, const struct tt_book *book)
 static bool add_to_row(struct results *results, const struct tt_book *book, struct tt_region row,
 		       const uint64_t *figures)
 {
-	uint64_t events = 0;
+	bool used = false;
 	for (size_t i = TT_FIGURE_CALLS; i < TT_FIGURE_MEASURES; i++)
-		events |= TT_LOAD(figures[i]);
-	if (!events)
+		used |= TT_LOAD(figures[i]) != 0;
+	if (!used)
 		return true;
 	uint32_t name = tt_region_names_intern(&results->names, row.name);
 	if (name == TT_NONE)
@@ -170,32 +165,4 @@ void tt_regions_free(struct tt_regions *regions)
 	tt_vector_free(&results->sums);
 	tt_vector_free(&results->counts);
 	free(results);
-}
-
-struct tt_error *tt_collector_open(const char *events, struct tt_collector **out)
-{
-	TT_CLEANUP(tt_collector_closep)
-	struct tt_collector *collector = calloc(1, sizeof(*collector));
-	TT_TRY_ALLOC(collector);
-	TT_TRY(tt_book_create(&collector->book, events, true));
-	*out = TT_TAKE(collector);
-	return NULL;
-}
-
-const char *tt_collector_setting(const struct tt_collector *collector)
-{
-	return collector->book.shared.setting;
-}
-
-struct tt_error *tt_collector_fetch(const struct tt_collector *collector, uint64_t flags,
-				    struct tt_regions **out)
-{
-	return tt_book_read(&collector->book, flags, out);
-}
-
-void tt_collector_close(struct tt_collector *collector)
-{
-	if (collector)
-		tt_book_close(&collector->book);
-	free(collector);
 }
