@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <libdeflate.h>
 
+#include "base/shortage.h"
 #include "base/strings.h"
 #include "object/root.h"
 
@@ -102,8 +103,10 @@ static struct tt_elf *look_under_root(const struct wanted *wanted, const char *t
 TT_PRINTF(2) static struct tt_elf *look_at(const struct wanted *wanted, const char *format, ...)
 {
 	TT_AUTO_FREE char *path = TT_FORMAT_ARGUMENTS(format);
-	if (!path)
+	if (!path) {
+		tt_shortage_note(ENOMEM);
 		return NULL;
+	}
 	if (wanted->keeper)
 		return look_under_root(wanted, path);
 	bool is_granted = wanted->in_callers_directory && !tt_path_climbs(wanted->link) &&
@@ -178,6 +181,8 @@ static struct tt_elf *in_debug_directories(const struct wanted *wanted,
 {
 	const char *added = wanted->keeper ? NULL : secure_getenv("TICKTALLY_DEBUG_DIRS");
 	TT_AUTO_FREE char *list = added ? strdup(added) : NULL;
+	if (added && !list)
+		tt_shortage_note(ENOMEM);
 	struct wanted granted = *wanted;
 	granted.in_callers_directory = true;
 	for (char *rest = list; rest;) {
