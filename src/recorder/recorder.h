@@ -1,6 +1,7 @@
 /* What starting a recording hands to the loop that runs it. */
 #pragma once
 
+#include "base/shortage.h"
 #include "kernel/child.h"
 #include "recorder/plan.h"
 #include "recorder/rotation.h"
@@ -39,6 +40,7 @@ struct tt_recorder {
 	TT_VECTOR(struct pollfd) fds;
 	unsigned doorbell_budget; /* Of the doorbells, until the child is next attended. */
 	bool over;
+	struct tt_shortage_mark shortages; /* Those up to here have been warned of. */
 	struct tt_error *setback; /* Why no next file could begin. The present one is finished. */
 	struct tt_error *refusal; /* Of perf events, where another source stands in. */
 };

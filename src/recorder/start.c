@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/shortage.h"
 #include "kernel/schedule.h"
 #include "recorder/origin.h"
 #include "recorder/recorder.h"
@@ -105,8 +106,11 @@ static struct tt_error *choose_source(struct tt_recorder *recorder)
 	struct tt_request *request = &recorder->request;
 	struct tt_error *error = tt_live_open(request, &recorder->source);
 	bool is_self = request->pids.count && request->pids.items[0] == getpid();
-	if (!error || is_self || !tt_tracer_serves(request) || !tt_perf_is_refused())
+	if (!error || is_self || !tt_tracer_serves(request))
 		return error;
+	struct tt_shortage_mark mark = tt_shortage_mark();
+	if (!tt_perf_is_refused())
+		return tt_unless_short(mark, error, "start sampling");
 	recorder->refusal = error;
 	recorder->plan->origin.traced = true;
 	if (request->events.items[0].rate > TT_TRACER_HIGHEST_RATE)
@@ -156,6 +160,7 @@ static struct tt_error *list_fds(struct tt_recorder *recorder)
 
 struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *const command[])
 {
+	recorder->shortages = tt_shortage_mark();
 	struct tt_profile *profile = recorder->plan;
 	TT_TRY(choose_source(recorder));
 	TT_TRY(list_fds(recorder));

@@ -22,8 +22,22 @@ struct tt_sink tt_recorder_current_sink(struct tt_recorder *recorder)
 	return (struct tt_sink){pass_to_current, recorder};
 }
 
+static struct tt_error *warn_of_shortage(struct tt_recorder *recorder)
+{
+	TT_CLEANUP(tt_error_freep)
+	struct tt_error *error =
+		tt_unless_short(recorder->shortages, NULL, "read every file that they need");
+	recorder->shortages = tt_shortage_mark();
+	if (error)
+		TT_TRY_ALLOC(tt_profile_warn(recorder->stretch->profile,
+					     "stacks and names may be incomplete: %s; %s",
+					     tt_error_cause(error), tt_error_remedy(error)));
+	return NULL;
+}
+
 struct tt_error *tt_recorder_warn(struct tt_recorder *recorder)
 {
+	TT_TRY(warn_of_shortage(recorder));
 	uint32_t pid = tt_waits_hidden_process(&recorder->stages[TT_STAGE_WAITS]);
 	if (pid)
 		TT_TRY_ALLOC(tt_profile_warn(

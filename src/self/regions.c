@@ -220,6 +220,17 @@ __attribute__((cold)) static void omit(struct thread *thread, enum tt_omission w
 		tt_book_omit(meter->book, why);
 }
 
+/* For a call in a thread that could get no memory for its own state. */
+__attribute__((cold)) static void omit_without_thread(void)
+{
+	tt_notes_count_loss(TT_NOTE_OMITTED);
+	pthread_mutex_lock(&process.lock);
+	for (size_t i = 0; i < LISTENERS; i++)
+		if (process.books[i])
+			tt_book_omit(process.books[i], TT_OMITTED_NO_ROOM);
+	pthread_mutex_unlock(&process.lock);
+}
+
 static inline void tell_recorder(struct tt_region_stack *stack)
 {
 	if (tt_notes_wanted())
@@ -242,7 +253,8 @@ static inline void begin_call(struct thread *thread, uint32_t name, const char *
 	struct tt_region_stack *stack = &thread->stack;
 	if (TT_UNLIKELY(!make_room(thread))) {
 		thread->too_deep++;
-		omit(thread, TT_OMITTED_TOO_DEEP);
+		bool too_deep = stack->frames.count + thread->too_deep > TT_REGION_DEPTH_MAX;
+		omit(thread, too_deep ? TT_OMITTED_TOO_DEEP : TT_OMITTED_NO_ROOM);
 		return;
 	}
 	ensure_accounts(thread, name);
@@ -306,6 +318,8 @@ __attribute__((noinline)) static void pass_heard(const char *text, bool begins)
 			!anybody_listens()))
 		thread = catch_up();
 	here.busy = true;
+	if (TT_UNLIKELY(!thread) && begins && anybody_listens())
+		omit_without_thread();
 	uint32_t name = thread ? tt_region_number(&thread->stack, text) : TT_NONE;
 	if (TT_LIKELY(name != TT_NONE) && begins)
 		begin_call(thread, name, text);
