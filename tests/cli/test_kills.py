@@ -131,7 +131,7 @@ class Kills(Salvage):
 
 class Cuts(Salvage):
     def test_at_around_and_inside_every_chunk(self):
-        """unit/file_damage_test cuts made-up data at every byte; this needs real names."""
+        # unit/file_damage_test cuts made-up data at every byte; this needs real names.
         self.record("sh", "-c", "./spin 40; sleep 0.6; ./spin 40; sleep 0")
         data = (self.dir / "profile.tally").read_bytes()
         draw = random.Random(SEED).randrange

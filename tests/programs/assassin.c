@@ -59,14 +59,14 @@ __attribute__((destructor)) static void await_the_timer(void)
 		pause();
 }
 
-ssize_t write(int fd, const void *bytes, size_t size)
+ssize_t write(int fd, const void *buf, size_t n)
 {
 	struct stat status;
 	if (victim && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && is_the_call("write")) {
-		syscall(SYS_write, fd, bytes, size * (size_t)amount / 1000);
+		syscall(SYS_write, fd, buf, n * (size_t)amount / 1000);
 		raise(SIGKILL);
 	}
-	return syscall(SYS_write, fd, bytes, size);
+	return syscall(SYS_write, fd, buf, n);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): they are lists of parameters and arguments. */
@@ -78,12 +78,12 @@ ssize_t write(int fd, const void *bytes, size_t size)
 	}
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-WATCH(int, unlinkat, (int at, const char *name, int flags), (at, name, flags))
-WATCH(int, renameat, (int from_at, const char *from, int to_at, const char *to),
-      (from_at, from, to_at, to))
-WATCH(int, linkat, (int from_at, const char *from, int to_at, const char *to, int flags),
-      (from_at, from, to_at, to, flags))
-WATCH(pid_t, wait4, (pid_t pid, int *status, int flags, struct rusage *usage),
-      (pid, status, flags, usage))
+WATCH(int, unlinkat, (int fd, const char *name, int flag), (fd, name, flag))
+WATCH(int, renameat, (int oldfd, const char *old, int newfd, const char *new),
+      (oldfd, old, newfd, new))
+WATCH(int, linkat, (int fromfd, const char *from, int tofd, const char *to, int flags),
+      (fromfd, from, tofd, to, flags))
+WATCH(pid_t, wait4, (pid_t pid, int *stat_loc, int options, struct rusage *usage),
+      (pid, stat_loc, options, usage))
 WATCH(long, ptrace, (int request, pid_t pid, void *address, void *data),
       (request, pid, address, data))
