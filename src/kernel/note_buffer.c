@@ -57,8 +57,11 @@ void tt_note_write(struct tt_note_writer *writer, uint64_t time, const char *sta
 	}
 	writer->sheet = sheet;
 	writer->used = 0;
+	/* The recorder orders us after the sheet's last writer, but ThreadSanitizer cannot see into
+	 * another process. */
+	(void)__atomic_load_n(&sheet->used, __ATOMIC_ACQUIRE);
 	sheet->tid = writer->tid;
-	sheet->until = 0;
+	__atomic_store_n(&sheet->until, 0, __ATOMIC_RELAXED);
 	append(writer, entry, state);
 	__atomic_store_n(&sheet->from, time, __ATOMIC_RELEASE);
 }
