@@ -102,8 +102,6 @@ struct tt_error *tt_error_remedied(struct tt_error *error, const char *format, .
 	if (error->is_static)
 		return error;
 	char *remedy = TT_FORMAT_ARGUMENTS(format);
-	if (!remedy)
-		tt_shortage_note(ENOMEM);
 	free(error->remedy);
 	error->remedy = remedy;
 	return error;

@@ -12,7 +12,8 @@ struct tt_shortage_mark {
 };
 
 /* Counts the errno `number` if it tells of a shortage, and returns whether it does. The containers,
- * tt_error_no_memory, tt_error_system and the readers of /proc and /sys all call it. */
+ * TT_FORMAT_ARGUMENTS, tt_error_no_memory, tt_error_system and the readers of /proc and /sys all
+ * call it. */
 bool tt_shortage_note(int number);
 /* Counts any errno but 0: another thread's shortage, or a failure that is as passing. */
 void tt_shortage_add(int number);
