@@ -29,7 +29,8 @@ function(ticktally_shared name)
   target_link_libraries(${name} PRIVATE $<BUILD_INTERFACE:${name}-objects>)
   target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:--exclude-libs,ALL)
   # clang leaves the sanitizers' runtime to the executable, so such a build has undefined names.
-  if(PROJECT_IS_TOP_LEVEL AND NOT TICKTALLY_SANITIZE AND NOT CMAKE_C_FLAGS MATCHES -fsanitize)
+  if(PROJECT_IS_TOP_LEVEL AND NOT TICKTALLY_SANITIZE AND NOT TICKTALLY_SANITIZE_THREADS
+     AND NOT CMAKE_C_FLAGS MATCHES -fsanitize)
     target_link_options(${name} PRIVATE LINKER:-z,defs)
   endif()
 endfunction()
