@@ -147,7 +147,7 @@ class Safety(Machine):
                 stat = self.start_stat("-e", "cycles,amd_l3/event=4/")
                 self.assertNotEqual(self.machine("run", 1, "registers"), self.found)
                 stat.send_signal(getattr(signal, "SIG" + name))
-                self.finish(stat, None)
+                self.finish(stat, -signal.SIGABRT if name == "ABRT" else None)
                 self.assert_restored()
 
     def test_each_refusal_has_its_own_message(self):
