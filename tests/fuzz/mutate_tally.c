@@ -26,7 +26,11 @@ static size_t below(unsigned *seed, size_t limit)
 
 static void append(tt_bytes *bytes, const uint8_t *start, const uint8_t *end)
 {
-	REQUIRE(tt_vector_append(bytes, start, (size_t)(end - start)));
+	size_t size = (size_t)(end - start);
+	REQUIRE(tt_vector_reserve(bytes, bytes->count + size + 1) && bytes->items);
+	if (size)
+		memcpy(bytes->items + bytes->count, start, size);
+	bytes->count += size;
 }
 
 static void append_mutated(tt_bytes *bytes, struct tt_cursor part)
@@ -106,7 +110,6 @@ size_t mutate_tally(uint8_t *bytes, size_t size, size_t room, unsigned seed)
 	struct tt_chunk chunk = chunks[below(&seed, count)];
 	const uint8_t *start = chunk.stored.at - TT_CHUNK_HEADER_SIZE;
 	TT_AUTO_FREE tt_bytes file = {0};
-	REQUIRE(tt_vector_reserve(&file, size) && file.items);
 	append(&file, bytes, start);
 	if (change == CHANGE_REPEAT) {
 		struct tt_cursor other = chunks[below(&seed, count)].stored;
