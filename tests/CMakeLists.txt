@@ -19,7 +19,7 @@ endif()
 # These judge real samples or counts, which a busy machine can skew. They alone get more attempts.
 set(sampled_tests
   unit/counters_test unit/overflow_manners_test unit/overflow_test unit/pmu_test unit/regions_test
-  unit/scenarios_test cli/annotate cli/attach cli/compare cli/counters cli/diff cli/jit cli/labels
+  unit/scenarios_test unit/shedding_test cli/annotate cli/attach cli/compare cli/counters cli/diff cli/jit cli/labels
   cli/locked_down cli/namespaces cli/off_cpu cli/perf_data_real cli/perf_names cli/profiler
   cli/ranks cli/rates cli/record_binaries cli/record_command cli/record_faults cli/record_kernel
   cli/regions cli/rotate cli/stacks_assembly cli/stacks_deep cli/stacks_frames

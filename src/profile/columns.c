@@ -7,6 +7,7 @@
 
 /* One field of each item of a run. */
 struct fields {
+	const struct tt_profile *profile;
 	uint8_t *start;
 	size_t stride, size;
 	struct tt_run run;
@@ -16,7 +17,8 @@ static struct fields fields_of(const struct tt_table *table, const struct tt_col
 			       struct tt_profile *profile, struct tt_run run)
 {
 	uint8_t *first = tt_table_items(table, profile).bytes + run.first * table->item_size;
-	return (struct fields){first + column->offset, table->item_size, column->size, run};
+	return (struct fields){profile, first + column->offset, table->item_size, column->size,
+			       run};
 }
 
 static inline void *field_at(struct fields fields, size_t i)
@@ -50,7 +52,10 @@ static uint8_t *put_numbers(uint8_t *at, struct fields fields, enum tt_coding co
 		uint64_t value = load(fields, i);
 		uint64_t code = value;
 		if (coding == TT_CODING_PARENT) {
-			code = value + 1 == fields.run.first + i ? 0 : value + 1;
+			uint64_t after =
+				(uint64_t)tt_stack_in_file(fields.profile, (uint32_t)value) + 1;
+			uint32_t node = (uint32_t)(fields.run.first + i);
+			code = after == tt_stack_in_file(fields.profile, node) ? 0 : after;
 		} else if (coding == TT_CODING_RISING) {
 			code = tt_rising_code(&memory, value);
 		} else if (coding == TT_CODING_DELTA) {

@@ -12,6 +12,9 @@ struct tt_error *tt_writer_commit(struct tt_writer *writer);
 /* Appends what the profile's tables have gained or changed, the outcome so far, and its sample
  * blocks, which it then frees. After a failure, what was written before still opens. */
 struct tt_error *tt_writer_append(struct tt_writer *writer, struct tt_profile *profile);
+/* Right after an append: empties the profile's tree of stacks. Its nodes' indexes mean nothing from
+ * then on, and a stack that comes again is written again. */
+void tt_writer_drop_stacks(struct tt_writer *writer, struct tt_profile *profile);
 /* Appends the rest, with the names, and marks the file finished. */
 struct tt_error *tt_writer_finish(struct tt_writer *writer, struct tt_profile *profile);
 /* Leaves no trace of a file that was never committed. */

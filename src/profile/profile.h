@@ -189,6 +189,8 @@ struct tt_profile {
 	/* A writer drops these from memory once it has written many. They still have their indexes,
 	 * so the vectors' first items come after them. */
 	uint32_t dropped_processes, dropped_threads;
+	/* Those that are left start again after the roots; see tt_stack_in_file. */
+	uint32_t dropped_stacks;
 
 	/* Samples stay encoded; see profile/samples.h. */
 	TT_VECTOR(struct tt_sample_block) blocks;
@@ -227,6 +229,12 @@ TT_MUST_CHECK bool tt_profile_warn(struct tt_profile *profile, const char *forma
 static inline const char *tt_profile_text(const struct tt_profile *profile, tt_string string)
 {
 	return profile->strings.items[string];
+}
+
+/* The index that a node has in the file that is being written. */
+static inline uint32_t tt_stack_in_file(const struct tt_profile *profile, uint32_t node)
+{
+	return node < TT_ROOT_COUNT ? node : node + profile->dropped_stacks;
 }
 
 static inline tt_string tt_process_host(const struct tt_profile *profile, uint32_t process)

@@ -202,14 +202,16 @@ uint32_t *tt_table_dropped(const struct tt_table *table, struct tt_profile *prof
 {
 	if (table->kind == TT_CHUNK_PROCESSES)
 		return &profile->dropped_processes;
-	return table->kind == TT_CHUNK_THREADS ? &profile->dropped_threads : NULL;
+	if (table->kind == TT_CHUNK_THREADS)
+		return &profile->dropped_threads;
+	return table->kind == TT_CHUNK_STACKS ? &profile->dropped_stacks : NULL;
 }
 
 void tt_table_drop(const struct tt_table *table, struct tt_profile *profile)
 {
 	tt_bytes vector = copy_of_vector(table, profile);
-	*tt_table_dropped(table, profile) += (uint32_t)vector.count;
-	vector.count = 0;
+	*tt_table_dropped(table, profile) += (uint32_t)(vector.count - table->built_in);
+	vector.count = table->built_in;
 	memcpy((uint8_t *)profile + table->offset, &vector, sizeof(vector));
 }
 

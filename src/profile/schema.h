@@ -62,5 +62,5 @@ TT_MUST_CHECK bool tt_table_extend(const struct tt_table *table, struct tt_profi
 				   size_t first, size_t end);
 /* The count of a table's items that have left memory; NULL for a table that keeps them all. */
 uint32_t *tt_table_dropped(const struct tt_table *table, struct tt_profile *profile);
-/* Empties a table that has such a count, and adds to it. */
+/* Leaves only the built-in items of a table that has such a count, and adds to it. */
 void tt_table_drop(const struct tt_table *table, struct tt_profile *profile);

@@ -101,6 +101,15 @@ static struct tt_error *write_changes(struct tt_writer *writer, const struct tt_
 	return write_items(writer, table, profile, first, end);
 }
 
+static void drop_written(struct tt_writer *writer, const struct tt_table *table,
+			 struct tt_profile *profile)
+{
+	struct table_progress *progress = &writer->tables[table - tt_tables];
+	tt_table_drop(table, profile);
+	progress->written = table->built_in;
+	progress->copy.count = 0;
+}
+
 /* Either the tables of names, or all the others. */
 static struct tt_error *write_tables(struct tt_writer *writer, struct tt_profile *profile,
 				     bool names)
@@ -115,10 +124,9 @@ static struct tt_error *write_tables(struct tt_writer *writer, struct tt_profile
 		size_t count = tt_table_items(table, profile).count;
 		TT_TRY(write_items(writer, table, profile, progress->written, count));
 		progress->written = count;
-		if (count > KEPT_TASKS && tt_table_dropped(table, profile)) {
-			tt_table_drop(table, profile);
-			progress->written = progress->copy.count = 0;
-		}
+		if (count > KEPT_TASKS &&
+		    (table->kind == TT_CHUNK_PROCESSES || table->kind == TT_CHUNK_THREADS))
+			drop_written(writer, table, profile);
 	}
 	return NULL;
 }
@@ -144,6 +152,12 @@ struct tt_error *tt_writer_append(struct tt_writer *writer, struct tt_profile *p
 		free(block->entries);
 	profile->blocks.count = 0;
 	return error ? error : flush(writer);
+}
+
+void tt_writer_drop_stacks(struct tt_writer *writer, struct tt_profile *profile)
+{
+	drop_written(writer, tt_table_of_kind(TT_CHUNK_STACKS), profile);
+	tt_map_clear(&profile->stack_index);
 }
 
 struct tt_error *tt_writer_finish(struct tt_writer *writer, struct tt_profile *profile)

@@ -46,7 +46,7 @@ static struct tt_error *encode(struct tt_pipeline *pipeline, struct tt_waiting_s
 	struct tt_sample_entry entry = {
 		.time = TT_MAX(sample->time, start) - start,
 		.weight = sample->weight,
-		.stack = sample->stack.node,
+		.stack = tt_stack_in_file(pipeline->profile, sample->stack.node),
 		.thread = sample->thread,
 		.event = sample->event,
 		.cpu = sample->cpu,

@@ -21,6 +21,13 @@ enum {
 	TT_WAIT_SOURCE
 };
 
+/* New stacks never stop coming, so a long recording drops those that its file has, once the tree is
+ * both this large and this old. */
+struct tt_shedding {
+	size_t nodes;
+	uint64_t age;
+};
+
 struct tt_recorder {
 	struct tt_record_opts opts;
 	struct tt_request request;
@@ -29,7 +36,8 @@ struct tt_recorder {
 	struct tt_writer *writer; /* Until the first stretch takes it. */
 	struct tt_stretch *stretch;
 	struct tt_rotation rotation;
-	uint64_t started_at, rotate_at, watch_at;
+	struct tt_shedding shedding;
+	uint64_t started_at, rotate_at, watch_at, shed_at;
 	uint64_t retry_at;	   /* When to try for a new file, while the disk is full. */
 	struct tt_child child;	   /* Its pid is 0 when there is no command. */
 	struct tt_targets targets; /* Those whose end also ends the recording. */
@@ -54,7 +62,7 @@ struct tt_sink tt_recorder_current_sink(struct tt_recorder *recorder);
 /* Starts sampling the request's target. Time 0 of the profile is now. */
 struct tt_error *tt_recorder_open_source(struct tt_recorder *recorder, char *const command[]);
 
-/* These rotate the files and show the watcher, each when its time comes. */
+/* These rotate the files, shed stacks and show the watcher, each when its time comes. */
 struct tt_error *tt_recorder_start_schedule(struct tt_recorder *recorder);
 struct tt_error *tt_recorder_keep_schedule(struct tt_recorder *recorder, struct tt_moment *moment);
 struct tt_error *tt_recorder_show_watcher(struct tt_recorder *recorder, uint64_t now);

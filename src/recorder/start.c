@@ -96,6 +96,7 @@ struct tt_error *tt_recorder_new(const struct tt_record_opts *opts, struct tt_re
 	TT_TRY(tt_plan_request(opts, recorder->plan, &recorder->request));
 	TT_TRY(choose_target(recorder));
 	TT_TRY(open_output(recorder));
+	recorder->shedding = (struct tt_shedding){1 << 16, 30 * TT_SECOND};
 	tt_note_reader_open(&recorder->labeller.notes);
 	*out = TT_TAKE(recorder);
 	return NULL;

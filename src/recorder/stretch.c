@@ -69,6 +69,16 @@ struct tt_error *tt_stretch_store(struct tt_stretch *stretch, uint64_t now, uint
 	return NULL;
 }
 
+struct tt_error *tt_stretch_shed_stacks(struct tt_stretch *stretch, uint64_t now)
+{
+	TT_TRY(tt_stretch_store(stretch, now, UINT64_MAX));
+	if (stretch->writer) {
+		tt_unwinder_forget_all(&stretch->pipeline.unwinder);
+		tt_writer_drop_stacks(stretch->writer, stretch->profile);
+	}
+	return NULL;
+}
+
 struct tt_error *tt_stretch_finish(struct tt_stretch *stretch, tt_progress_fn *progress,
 				   void *progress_context)
 {

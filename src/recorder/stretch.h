@@ -28,6 +28,8 @@ struct tt_error *tt_stretch_open(struct tt_profile *plan, const struct tt_reques
 struct tt_error *tt_stretch_succeed(struct tt_stretch *stretch, struct tt_stretch *before);
 /* Stores the samples that need not wait beyond `settled_until`; UINT64_MAX ends all waiting. */
 struct tt_error *tt_stretch_store(struct tt_stretch *stretch, uint64_t now, uint64_t settled_until);
+/* Stores all that waits, and lets the tree of stacks start afresh within the same file. */
+struct tt_error *tt_stretch_shed_stacks(struct tt_stretch *stretch, uint64_t now);
 /* Names the frames, which can take a while, and finishes the file. Any thread may call this. */
 struct tt_error *tt_stretch_finish(struct tt_stretch *stretch, tt_progress_fn *progress,
 				   void *progress_context);

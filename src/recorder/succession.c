@@ -1,4 +1,4 @@
-/* When one stretch of a recording gives way to the next, and when a watcher is shown one. */
+/* When a stretch gives way to the next, when it sheds its stacks, and when a watcher sees it. */
 #include "base/clock.h"
 #include "recorder/recorder.h"
 #include "source/waits.h"
@@ -52,9 +52,30 @@ struct tt_error *tt_recorder_start_schedule(struct tt_recorder *recorder)
 	recorder->rotate_at = recorder->started_at + recorder->opts.rotate;
 	recorder->watch_at =
 		recorder->started_at + TT_MIN(recorder->opts.watch_interval, FIRST_WATCH);
+	recorder->shed_at = recorder->started_at + recorder->shedding.age;
 	recorder->retry_at = recorder->started_at + FULL_DISK_RETRY;
 	recorder->stretch->survives_full_disk = recorder->rotation.output;
 	return recorder->stretch->writer ? tt_writer_commit(recorder->stretch->writer) : NULL;
+}
+
+/* The stacks that the stages had shelved are gone. */
+static struct tt_error *renew_stages(struct tt_recorder *recorder)
+{
+	for (size_t i = 0; i < TT_STAGE_COUNT; i++)
+		if (recorder->stages[i].renew)
+			TT_TRY(recorder->stages[i].renew(recorder->stages[i].sink.context));
+	return NULL;
+}
+
+static struct tt_error *shed_if_due(struct tt_recorder *recorder, uint64_t now)
+{
+	struct tt_stretch *stretch = recorder->stretch;
+	if (now < recorder->shed_at || !stretch->writer ||
+	    stretch->profile->stacks.count < recorder->shedding.nodes)
+		return NULL;
+	recorder->shed_at = now + recorder->shedding.age;
+	TT_TRY(tt_stretch_shed_stacks(stretch, now));
+	return renew_stages(recorder);
 }
 
 /* The source runs on meanwhile, so every sample is in one stretch or the other. */
@@ -75,10 +96,7 @@ static struct tt_error *change_stretch(struct tt_recorder *recorder, struct tt_w
 	if (rotation->output)
 		TT_TRY(tt_rotation_retire(rotation, TT_TAKE(before)));
 	TT_TRY(tt_rotation_warn(rotation, recorder->stretch->profile));
-	for (size_t i = 0; i < TT_STAGE_COUNT; i++)
-		if (recorder->stages[i].renew)
-			TT_TRY(recorder->stages[i].renew(recorder->stages[i].sink.context));
-	return NULL;
+	return renew_stages(recorder);
 }
 
 /* Before it is due, the stretch changes only if the next gets a file. When it is due, it changes
@@ -119,6 +137,7 @@ struct tt_error *tt_recorder_show_watcher(struct tt_recorder *recorder, uint64_t
 struct tt_error *tt_recorder_keep_schedule(struct tt_recorder *recorder, struct tt_moment *moment)
 {
 	const struct tt_record_opts *opts = &recorder->opts;
+	TT_TRY(shed_if_due(recorder, moment->now));
 	if (opts->watch && moment->now >= recorder->watch_at) {
 		TT_TRY(tt_recorder_show_watcher(recorder, moment->now));
 		/* Where names are dear, it looks less often. */

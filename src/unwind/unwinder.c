@@ -66,6 +66,12 @@ void tt_unwinder_forget(void *thread_state)
 	free(trail);
 }
 
+void tt_unwinder_forget_all(struct tt_unwinder *unwinder)
+{
+	tt_vector_each(thread, &unwinder->tasks->threads)
+		tt_unwinder_forget(TT_TAKE((*thread)->state));
+}
+
 void tt_unwinder_free(struct tt_unwinder *unwinder)
 {
 	tt_chains_free(&unwinder->chains);

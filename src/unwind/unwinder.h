@@ -33,6 +33,8 @@ struct tt_unwound {
 void tt_unwinder_start(struct tt_unwinder *unwinder, struct tt_tasks *tasks,
 		       struct tt_profile *profile);
 void tt_unwinder_forget(void *thread_state);
+/* Forgets every node that it knows. No stack may be waiting for its verdict. */
+void tt_unwinder_forget_all(struct tt_unwinder *unwinder);
 void tt_unwinder_free(struct tt_unwinder *unwinder);
 
 struct tt_error *tt_unwind(struct tt_unwinder *unwinder, struct tt_thread *thread,
