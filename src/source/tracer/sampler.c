@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/shortage.h"
 #include "kernel/directory.h"
 #include "kernel/files.h"
 
@@ -245,9 +246,12 @@ static bool has_ended(pid_t tid)
 	       info.si_pid && info.si_code != CLD_TRAPPED;
 }
 
+/* In doubt it is: a thread that was asked to stop, and then forgotten, would never go on. */
 static bool is_ours(pid_t tid)
 {
-	return tt_task_status(tid, "TracerPid", 10) == (uint64_t)gettid();
+	struct tt_shortage_mark mark = tt_shortage_mark();
+	return tt_task_status(tid, "TracerPid", 10) == (uint64_t)gettid() ||
+	       tt_shortage_since(mark);
 }
 
 /* For a thread that has not stopped. Returns the one that is held in its place, if any. */
@@ -257,7 +261,8 @@ static struct tt_traced_thread *check_on(struct tt_sampler *sampler,
 	pid_t pid = thread->process->pid;
 	if (has_ended(thread->tid)) {
 		/* That hands it to its parent. The status of our own child is not ours to take. */
-		if (thread->tid != pid || tt_task_status(pid, "PPid", 10) != (uint64_t)getpid())
+		if (thread->tid != pid ||
+		    ((pid_t)tt_task_status(pid, "PPid", 10) ?: thread->state.parent) != getpid())
 			waitpid(thread->tid, NULL, WNOHANG | __WALL);
 		thread->gone = true;
 		thread->hold = TT_FREE;
