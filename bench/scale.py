@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import pty
+import select
 import shlex
 import shutil
 import subprocess
@@ -26,6 +27,7 @@ from .session import Session, ticktally_path
 Case = tuple[str, str, str]
 Meter = Callable[[Session, tuple[str, ...]], Cost]
 SECONDS = 0.3
+SCREEN_PATIENCE = 10  # Seconds with no output; perf may wait for a key instead.
 
 PERF_DWARF = f"{shlex.join(PERF_RECORD)} -e cpu-clock --call-graph dwarf -o out.data"
 RECORDS = [(label, f"record -o out.tally {rest}", f"{PERF_DWARF} {rest}") for label, rest in [
@@ -134,6 +136,8 @@ def first_screen(session: Session, command: tuple[str, ...]) -> Cost:
         shown = b""
         try:
             while b"step_" not in shown:
+                if not select.select([screen], [], [], SCREEN_PATIENCE)[0]:
+                    raise TimeoutError
                 shown += screen.read(65536)
             return Cost(1000 * (time.perf_counter() - began),
                         status_megabytes(process.pid, "VmHWM"))

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "failure.h"
-#include "habits.h"
-#include "help.h"
-#include "suggest.h"
-#include "values.h"
+#include "parse/habits.h"
+#include "parse/help.h"
+#include "parse/suggest.h"
+#include "parse/values.h"
+#include "print/failure.h"
 
-/* In the order that help lists them. X(NAME) stands for NAME_command, defined in NAME.c. */
+/* In the order that help lists them. X(NAME) stands for NAME_command, in commands/. */
 /* clang-format off */
 #define COMMANDS(X) \
 	X(record) \

@@ -3,13 +3,13 @@
 #include <string.h>
 #include <ticktally/ticktally.h>
 
-#include "arguments.h"
 #include "commands.h"
-#include "completion.h"
-#include "failure.h"
-#include "help.h"
-#include "progress.h"
-#include "values.h"
+#include "completion/completion.h"
+#include "parse/arguments.h"
+#include "parse/help.h"
+#include "parse/values.h"
+#include "print/failure.h"
+#include "print/progress.h"
 
 /* A reader that has seen enough, such as `head`, is no failure. */
 static bool flush_output(void)

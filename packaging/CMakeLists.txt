@@ -49,6 +49,7 @@ endif()
 
 add_executable(ticktally-write-pages ../cli/manual/write_pages.c
   "$<FILTER:$<TARGET_OBJECTS:ticktally-command-objects>,EXCLUDE,/main\\.c\\.o$>")
+target_include_directories(ticktally-write-pages PRIVATE ../cli)
 target_link_libraries(ticktally-write-pages PRIVATE ticktally-static)
 add_dependencies(ticktally-write-pages ticktally-command-objects)
 set(overview ${CMAKE_CURRENT_SOURCE_DIR}/man/ticktally.1.in)

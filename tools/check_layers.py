@@ -36,7 +36,8 @@ def faults_in(root: Path, path: Path) -> Iterator[str]:
     for number, line in enumerate((root / path).read_text().splitlines(), 1):
         if not (match := INCLUDE.match(line)):
             continue
-        places = (Path(os.path.normpath(base / match[1])) for base in (path.parent, Path("src")))
+        bases = (path.parent, Path(path.parts[0]), Path("src"))
+        places = (Path(os.path.normpath(base / match[1])) for base in bases)
         header = next((place for place in places if (root / place).is_file()), None)
         if header and home(header) not in may_include(folder):
             yield f"{path}:{number}: {folder} may not include {header}"

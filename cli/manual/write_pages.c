@@ -7,8 +7,8 @@
 #include <string.h>
 #include <ticktally/ticktally.h>
 
-#include "../commands.h"
-#include "../help.h"
+#include "commands.h"
+#include "parse/help.h"
 
 /* What roff would take for markup is escaped, and `text` becomes bold. */
 static void print_escaped(const char *text, size_t length)

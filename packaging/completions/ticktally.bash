@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for ticktally. The command says what to offer: see cli/completion.h in its source.
+# Completion for ticktally. The command says what to offer: see cli/completion/completion.h in its source.
 
 # Splits the line as the command will see it, into `words`; COMP_WORDS also breaks at = and :.
 # Sets `starts` to where each begins, `quote` to one that is still open, and `kept` to how much of

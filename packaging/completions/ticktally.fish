@@ -1,4 +1,4 @@
-# Completion for ticktally. The command says what to offer: see cli/completion.h in its source.
+# Completion for ticktally. The command says what to offer: see cli/completion/completion.h in its source.
 
 function __ticktally_files --argument-names word skipped
     set -l prefix (string sub --length $skipped -- $word)

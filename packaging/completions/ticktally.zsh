@@ -1,5 +1,5 @@
 #compdef ticktally
-# The command says what to offer: see cli/completion.h in its source.
+# The command says what to offer: see cli/completion/completion.h in its source.
 
 local -a answer request offers stems expl
 local line word description current=$PREFIX
