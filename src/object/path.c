@@ -102,6 +102,14 @@ static bool is_at_root(const struct walk *walk)
 	       tt_is_same_inode(&root, &walk->end->directory_status);
 }
 
+/* An automounted directory is mounted only for a caller that asks for a directory. */
+static int open_name(const struct tt_path_end *end, bool is_last)
+{
+	int flags = HANDLE | O_NOFOLLOW;
+	int fd = openat(end->directory, end->name, is_last ? flags : flags | O_DIRECTORY);
+	return fd < 0 && errno == ENOTDIR ? openat(end->directory, end->name, flags) : fd;
+}
+
 /* Moves the next name into the end, and holds what has it. A final slash is followed by ".". */
 static int look_up(struct walk *walk)
 {
@@ -117,8 +125,7 @@ static int look_up(struct walk *walk)
 	end->is_open_file = false;
 	end->barred |= tt_author_is_distrusted(end->guide) &&
 		       !tt_author_may(end->guide, end->directory, &end->directory_status, X_OK);
-	return hold(&end->handle, &end->status,
-		    openat(end->directory, end->name, HANDLE | O_NOFOLLOW));
+	return hold(&end->handle, &end->status, open_name(end, !*walk->rest));
 }
 
 /* These lead to what a process has open, with no regard for the directories above it. */
