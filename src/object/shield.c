@@ -34,14 +34,17 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 	errno = saved;
 	if (handled || (displaced.sa_handler == SIG_IGN && info->si_code <= 0))
 		return;
-	if (displaced.sa_handler == SIG_DFL || displaced.sa_handler == SIG_IGN) {
+	bool is_fatal = displaced.sa_handler == SIG_DFL || displaced.sa_handler == SIG_IGN;
+	/* A crash handler that runs once counts on the signal's second coming to end the process.
+	 */
+	if (is_fatal || (unsigned)displaced.sa_flags & SA_RESETHAND)
 		(void)signal(number, SIG_DFL);
+	if (is_fatal)
 		(void)raise(number);
-	} else if (displaced.sa_flags & SA_SIGINFO) {
+	else if (displaced.sa_flags & SA_SIGINFO)
 		displaced.sa_sigaction(number, info, context);
-	} else {
+	else
 		displaced.sa_handler(number);
-	}
 }
 
 void tt_shield_raise(struct tt_shield *shield)
