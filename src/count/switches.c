@@ -12,6 +12,7 @@
 #include "count/backend.h"
 #include "kernel/ring.h"
 #include "kernel/thread.h"
+#include "kernel/time_namespace.h"
 
 #define RING_SIZE (256 * TT_KIB)
 #define SMALLEST_RING (16 * TT_KIB)
@@ -103,22 +104,11 @@ static void count_migrations(struct switches *switches)
 	switches->sightings.count = 0;
 }
 
-/* A time namespace shifts our clock, and not that of the records. */
-static uint64_t kernel_now(void)
-{
-	char text[128];
-	uint64_t now = tt_now();
-	if (!tt_file_text(text, sizeof(text), "/proc/self/timens_offsets"))
-		return now;
-	char *at = text + strcspn(text, " ");
-	now -= (uint64_t)strtoll(at, &at, 10) * TT_SECOND;
-	return now - strtoull(at, NULL, 10);
-}
-
 /* Stopping at one moment in every ring keeps each thread's records in order across drains. */
 static void drain(struct switches *switches)
 {
-	uint64_t until = kernel_now();
+	uint64_t now = tt_now();
+	uint64_t until = now - tt_time_namespace_offset(0, 0);
 	tt_vector_each(ring, &switches->rings)
 		drain_ring(switches, ring, until);
 	count_migrations(switches);

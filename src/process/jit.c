@@ -5,9 +5,9 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "kernel/directory.h"
 #include "kernel/files.h"
+#include "kernel/time_namespace.h"
 #include "process/search.h"
 
 /* The last number of a line in /proc/TID/status. */
@@ -20,19 +20,6 @@ static uint32_t status_number(uint32_t tid, const char *key, uint32_t fallback)
 		return fallback;
 	const char *last = strrchr(numbers, '\t');
 	return (uint32_t)strtoul(last ? last : numbers, NULL, 10);
-}
-
-/* What a task's time namespace adds to CLOCK_MONOTONIC. */
-static uint64_t clock_offset(uint32_t tid, uint64_t fallback)
-{
-	static const char key[] = "monotonic";
-	char text[128];
-	if (!tt_file_text(text, sizeof(text), "/proc/%u/timens_offsets", tid) ||
-	    strncmp(text, key, strlen(key)) != 0)
-		return fallback;
-	char *rest;
-	uint64_t seconds = (uint64_t)strtoll(text + strlen(key), &rest, 10);
-	return seconds * TT_SECOND + strtoull(rest, NULL, 10);
 }
 
 static void open_private_tmp(struct tt_jit *jit, uint32_t tid)
@@ -141,8 +128,8 @@ bool tt_jit_take_dump(struct tt_jit *jit, const char *path, const struct tt_reco
 			jit->dump_inode = status.st_ino;
 		return describe_dump(jit);
 	}
-	uint64_t ours = clock_offset((uint32_t)getpid(), 0);
-	jit->listing.clock_shift = clock_offset(record->tid, ours) - ours;
+	uint64_t ours = tt_time_namespace_offset(0, 0);
+	jit->listing.clock_shift = tt_time_namespace_offset(record->tid, ours) - ours;
 	if (tt_can_spare_descriptor())
 		open_dump(jit, record);
 	return describe_dump(jit);
