@@ -50,13 +50,21 @@ static void exit_with(int number)
 	_exit(number);
 }
 
-static int status_after_own_fault(void (*handler)(int))
+static void return_once(int number)
+{
+	static volatile sig_atomic_t calls;
+	if (calls++)
+		_exit(number);
+}
+
+static int status_after_own_fault(void (*handler)(int), int flags)
 {
 	pid_t child = fork();
 	if (!child) {
 		int fd;
+		struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
 		setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-		signal(SIGBUS, handler);
+		sigaction(SIGBUS, &action, NULL);
 		map_binary(&fd);
 		const volatile char *own =
 			mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file_of("", 0, 0), 0);
@@ -69,8 +77,9 @@ static int status_after_own_fault(void (*handler)(int))
 
 TEST(the_programs_own_bus_errors_go_where_they_did)
 {
-	assert_int_equal(WTERMSIG(status_after_own_fault(SIG_DFL)), SIGBUS);
-	assert_int_equal(WEXITSTATUS(status_after_own_fault(exit_with)), SIGBUS);
+	assert_int_equal(WTERMSIG(status_after_own_fault(SIG_DFL, 0)), SIGBUS);
+	assert_int_equal(WEXITSTATUS(status_after_own_fault(exit_with, 0)), SIGBUS);
+	assert_int_equal(WTERMSIG(status_after_own_fault(return_once, (int)SA_RESETHAND)), SIGBUS);
 }
 
 static void assert_kind(struct tt_error *error, enum tt_error_kind kind)
