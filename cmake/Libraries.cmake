@@ -61,8 +61,8 @@ target_link_libraries(ticktally-static PUBLIC ticktally-profile-objects)
 ticktally_shared(ticktally-profile)
 
 # libticktally does not export its helpers, so libticktally-profile takes hidden copies of those
-# that it uses from this archive. They hold no state: what does, in count/ and self/, is left out
-# and can be reached only through libticktally's public calls.
+# that it uses from this archive. Each library has its own count of shortages. Other state, in count/
+# and self/, is left out and can be reached only through libticktally's public calls.
 add_library(ticktally-helpers STATIC
   "$<FILTER:$<TARGET_OBJECTS:ticktally-objects>,EXCLUDE,/(count|self)/[^/]*$>")
 set_target_properties(ticktally-helpers PROPERTIES LINKER_LANGUAGE C)

@@ -75,7 +75,7 @@ static size_t print_section(const struct tt_catalogue *catalogue, enum tt_event_
 		for (size_t i = first; i < end; i++)
 			print_entry(tt_catalogue_entry(catalogue, i));
 	if (end > first && !tt_catalogue_entry(catalogue, end - 1)->probed)
-		print_note(&terminal, "(only the first was tried, as each is slow to open)");
+		print_note(&terminal, "(judged by your rights, as each is slow to try)");
 	if (gap)
 		print_note(&terminal, tt_error_cause(gap));
 	if (gap && *tt_error_remedy(gap))

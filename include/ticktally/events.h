@@ -48,7 +48,7 @@ struct tt_catalogue_entry {
 	uint32_t kind;			/* enum tt_event_kind */
 	bool user_only;			/* This user can count it only in user mode. */
 	bool system_wide;		/* It counts for CPUs, and never for a program. */
-	/* False where another's result stands for it: tracepoints are too slow to try them all. */
+	/* False for a tracepoint that was judged by the caller's rights, as trying one is slow. */
 	bool probed;
 };
 

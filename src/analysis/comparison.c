@@ -6,6 +6,7 @@
 #include "analysis/measures.h"
 #include "analysis/verdict.h"
 #include "base/clock.h"
+#include "kernel/anchor.h"
 
 #define USUAL_DURATION (10 * TT_SECOND)
 
@@ -206,6 +207,8 @@ static bool wants_another_round(const struct tt_comparison *comparison)
 struct tt_error *tt_comparison_run(struct tt_comparison *comparison)
 {
 	struct tt_comparison_info *info = &comparison->info;
+	TT_CLEANUP(tt_anchor_release) struct tt_anchor anchor = {0};
+	tt_anchor_hold(&anchor);
 	do {
 		info->warming_up = info->warmups < comparison->opts.warmup;
 		TT_TRY(run_round(comparison));

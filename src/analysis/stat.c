@@ -6,6 +6,7 @@
 #include "analysis/metrics.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "kernel/anchor.h"
 #include "kernel/msr.h"
 #include "kernel/perf.h"
 #include "source/targets.h"
@@ -41,6 +42,8 @@ struct tt_stat {
 	struct tt_targets targets;
 	char *chosen_cpus; /* NULL for all. */
 	struct tt_collector *collector;
+	bool has_run;
+	struct tt_anchor anchor; /* From the second run on. */
 
 	/* The current run. A command's set belongs to its `run`. */
 	struct tt_run *run;
@@ -110,6 +113,9 @@ static struct tt_error *prepare_run(struct tt_stat *stat)
 				   stat->opts.flags & TT_STAT_STAND_IN ? TT_RUN_STAND_IN : 0};
 	if (stat->opts.flags & TT_STAT_TOTALS_ONLY)
 		opts.flags |= TT_RUN_TOTALS_ONLY;
+	if (stat->has_run)
+		tt_anchor_hold(&stat->anchor);
+	stat->has_run = true;
 	if (stat->collector)
 		opts.setting = tt_collector_setting(stat->collector);
 	if (stat->argv)
@@ -437,6 +443,7 @@ void tt_stat_close(struct tt_stat *stat)
 	if (!stat)
 		return;
 	close_run(stat);
+	tt_anchor_release(&stat->anchor);
 	tt_collector_close(stat->collector);
 	tt_targets_free(&stat->targets);
 	tt_vector_free(&stat->sets);

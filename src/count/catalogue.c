@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/shortage.h"
 #include "event/known.h"
+#include "kernel/perf.h"
 
 enum {
 	KIND_COUNT = TT_EVENT_VENDOR + 1
@@ -24,6 +25,7 @@ struct survey {
 	struct tt_event_system *system;
 	const char *search; /* Empty for every event of the kind. */
 	bool all;
+	bool may_trace; /* Otherwise the first tracepoint is tried, for the reason. */
 	struct tt_catalogue_entry first_probe;
 };
 
@@ -95,8 +97,8 @@ static struct tt_error *consider(void *context, const struct tt_known_event *eve
 					   .aliases = event->aliases,
 					   .description = event->description,
 					   .kind = event->kind};
-	/* Closing a tracepoint waits for every CPU to pass a quiet point. */
-	if (event->kind == TT_EVENT_TRACEPOINT && survey->first_probe.probed) {
+	if (event->kind == TT_EVENT_TRACEPOINT &&
+	    (survey->may_trace || survey->first_probe.probed)) {
 		entry.failure = survey->first_probe.failure;
 	} else {
 		struct tt_error *failure = probe(survey->system, &entry);
@@ -161,7 +163,8 @@ struct tt_error *tt_catalogue_open(const struct tt_catalogue_opts *opts, struct 
 		if (by_kind && kind != only && only != TT_EVENT_CACHE)
 			continue;
 		struct survey survey = {catalogue, &system, kind == only ? "" : search,
-					ours.flags & TT_CATALOGUE_ALL};
+					ours.flags & TT_CATALOGUE_ALL,
+					kind == TT_EVENT_TRACEPOINT && tt_perf_may_count_kernel()};
 		TT_TRY(survey_kind(&survey, kind));
 	}
 	TT_TRY(tt_unless_short(mark, NULL, "list the events"));

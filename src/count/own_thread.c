@@ -18,24 +18,6 @@ static void watch_switches(struct tt_own_thread *thread)
 		thread->page = tt_page_map(thread->fd);
 }
 
-static struct tt_error *own_thread_open(struct tt_feed *feed)
-{
-	struct tt_own_thread *thread = (struct tt_own_thread *)feed;
-	thread->fd = -1;
-	thread->lock = NEVER_FETCHED;
-	if (feed->quantities & TT_MIGRATIONS &&
-	    !tt_thread_tally(feed->target->id, TT_MIGRATIONS, &(struct tt_tally){0})) {
-		tt_feed_fail(feed, TT_MIGRATIONS,
-			     tt_errorf(TT_ERR_UNSUPPORTED, "/proc does not tell of migrations"));
-		feed->quantities &= ~(unsigned)TT_MIGRATIONS;
-	}
-	/* The getrusage that faults need brings the switches along. */
-	unsigned for_free = feed->quantities & TT_FAULTS ? TT_FAULTS | TT_SWITCHES : 0;
-	if (feed->quantities & ~for_free)
-		watch_switches(thread);
-	return NULL;
-}
-
 /* The kernel's name for the time that a thread of this process has run. */
 static clockid_t thread_clock(pid_t tid)
 {
@@ -84,6 +66,24 @@ static bool fetch(struct tt_own_thread *thread)
 	}
 	thread->lock = lock;
 	return true;
+}
+
+static struct tt_error *own_thread_open(struct tt_feed *feed)
+{
+	struct tt_own_thread *thread = (struct tt_own_thread *)feed;
+	thread->fd = -1;
+	thread->lock = NEVER_FETCHED;
+	/* The getrusage that faults need brings the switches along. */
+	unsigned for_free = feed->quantities & TT_FAULTS ? TT_FAULTS | TT_SWITCHES : 0;
+	if (feed->quantities & ~for_free)
+		watch_switches(thread);
+	/* /proc is slow, so the fetch that tries it also serves the first read. */
+	if (feed->quantities & TT_MIGRATIONS && !fetch(thread)) {
+		tt_feed_fail(feed, TT_MIGRATIONS,
+			     tt_errorf(TT_ERR_UNSUPPORTED, "/proc does not tell of migrations"));
+		feed->quantities &= ~(unsigned)TT_MIGRATIONS;
+	}
+	return NULL;
 }
 
 __attribute__((noinline)) static bool fetch_from_outside(struct tt_own_thread *thread)

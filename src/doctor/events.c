@@ -155,8 +155,10 @@ void tt_check_tracepoints(struct tt_report *report)
 {
 	TT_AUTO_SYSTEM system = tt_event_system_native();
 	if (!tt_report_obstacle(report, tt_tracepoints_obstacle(&system)) &&
-	    !tt_report_obstacle(report, try_counting("sched:sched_switch")))
-		tt_report_set(report, TT_VERDICT_OK, "", "sched:sched_switch can be counted");
+	    (tt_perf_may_count_kernel() ||
+	     !tt_report_obstacle(report, try_counting("sched:sched_switch"))))
+		tt_report_set(report, TT_VERDICT_OK, "",
+			      "you may read tracefs and count in the kernel");
 }
 
 void tt_check_vendor_names(struct tt_report *report)

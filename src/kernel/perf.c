@@ -15,15 +15,25 @@ int tt_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group)
 	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, group, PERF_FLAG_FD_CLOEXEC);
 }
 
-bool tt_perf_is_refused(void)
+static bool can_open_clock(bool in_kernel)
 {
 	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
 				       .config = PERF_COUNT_SW_CPU_CLOCK,
 				       .disabled = 1,
-				       .exclude_kernel = 1,
+				       .exclude_kernel = !in_kernel,
 				       .exclude_hv = 1};
 	TT_AUTO_CLOSE int fd = tt_perf_open(&attr, 0, -1, -1);
-	return fd < 0 && !tt_shortage_note(errno);
+	return fd >= 0;
+}
+
+bool tt_perf_is_refused(void)
+{
+	return !can_open_clock(false) && !tt_shortage_note(errno);
+}
+
+bool tt_perf_may_count_kernel(void)
+{
+	return can_open_clock(true);
 }
 
 int tt_perf_paranoid_level(void)

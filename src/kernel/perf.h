@@ -16,6 +16,10 @@ struct tt_error *tt_perf_refusal(int number, const struct perf_event_attr *attr,
 /* Whether this process may open no event at all. */
 bool tt_perf_is_refused(void);
 
+/* Whether it may count in kernel mode, which is all that a tracepoint asks once its ID is known.
+ * To try a tracepoint itself is slow: closing one waits for every CPU to pass a quiet point. */
+bool tt_perf_may_count_kernel(void);
+
 /* kernel.perf_event_paranoid */
 int tt_perf_paranoid_level(void);
 /* Whether this process has a capability, such as CAP_IPC_LOCK, where the kernel asks for it. */
