@@ -70,8 +70,10 @@ static struct tt_error *renew_stages(struct tt_recorder *recorder)
 static struct tt_error *shed_if_due(struct tt_recorder *recorder, uint64_t now)
 {
 	struct tt_stretch *stretch = recorder->stretch;
-	if (now < recorder->shed_at || !stretch->writer ||
-	    stretch->profile->stacks.count < recorder->shedding.nodes)
+	size_t nodes = recorder->shedding.nodes;
+	/* Only branches are in the index. A few very deep stacks would just be written again. */
+	if (now < recorder->shed_at || !stretch->writer || stretch->profile->stacks.count < nodes ||
+	    stretch->profile->stack_index.count < nodes / 16)
 		return NULL;
 	recorder->shed_at = now + recorder->shedding.age;
 	TT_TRY(tt_stretch_shed_stacks(stretch, now));
