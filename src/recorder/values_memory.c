@@ -60,9 +60,11 @@ static bool inherit(struct tt_memories *memories, const struct tt_record *fork)
 	if (!child || !parent)
 		return child;
 	struct tt_space space = {0};
-	if (!tt_vector_append(&space.mappings, parent->space.mappings.items,
-			      parent->space.mappings.count))
-		return false;
+	tt_vector_each(mapping, &parent->space.mappings)
+		if (!tt_vector_push(&space.mappings, *mapping)) {
+			tt_vector_free(&space.mappings);
+			return false;
+		}
 	*child = *parent;
 	child->pid = fork->pid;
 	child->space = space;
