@@ -134,6 +134,8 @@ class Node(Case):
         self.assert_share(own, r"heavy [^;]*$", 0.62, 0.88)
         self.assert_share(own, r"\[cut\]", 0, 0.01)
         self.assert_share(stacks, UNNAMED, 0, 0.01)
+        if int(self.execute("node", "-p", "parseInt(process.versions.node)").stdout) < 20:
+            self.skipTest("names are right; for lines, this node writes garbage as file names")
         rows = self.json("report", "--by", "line")["lines"]
         for name, line in (("*heavy ", 1), ("*light ", 2)):
             self.assertEqual({(os.path.basename(row["file"]), row["line"]) for row in rows
