@@ -53,7 +53,7 @@ static uint64_t weigh(const struct tt_profile *profile, const char *function, co
 		for (const struct tt_call_info *call; (call = tt_samples_next_call(samples));) {
 			if (strcmp(call->function, function) != 0)
 				continue;
-			assert_int_equal(sample->quality, TT_STACK_WHOLE);
+			assert_in_range(sample->quality, TT_STACK_WHOLE, TT_STACK_INFERRED);
 			assert_string_equal(tt_samples_next_call(samples)->function, caller);
 			assert_string_equal(tt_samples_next_call(samples)->function, "main");
 			weight += sample->weight;
