@@ -7,7 +7,7 @@
 
 #define BUFFER_SIZE (128 * TT_KIB)
 /* An output that fits is compressed at once, which is quicker and gives a smaller file. */
-#define GZIP_BUFFER_SIZE (4 * TT_MIB)
+#define GZIP_BUFFER_SIZE TT_MIB
 enum {
 	MOST_DIGITS = 20
 };

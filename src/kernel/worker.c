@@ -6,15 +6,21 @@
 #include "base/util.h"
 #include "kernel/thread.h"
 
+/* Waking a thread on another processor takes as long as a good part of a slot, so slots go back
+ * half a ring at a time for as long as there are more to work on. */
 static void *run(void *context)
 {
 	struct tt_worker *worker = context;
-	for (size_t slot = 0;; slot = (slot + 1) % worker->slot_count) {
-		TEMP_FAILURE_RETRY(sem_wait(&worker->filled));
+	for (size_t slot = 0, held = 0;; slot = (slot + 1) % worker->slot_count, held++) {
+		bool has_work = sem_trywait(&worker->filled) == 0;
+		if (!has_work || 2 * held >= worker->slot_count)
+			for (; held; held--)
+				sem_post(&worker->done);
+		if (!has_work)
+			TEMP_FAILURE_RETRY(sem_wait(&worker->filled));
 		if (worker->ending)
 			return NULL;
 		worker->work(worker->context, slot);
-		sem_post(&worker->done);
 	}
 }
 

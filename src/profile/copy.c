@@ -30,7 +30,7 @@ struct tt_profile *tt_profile_copy(struct tt_profile *profile)
 		if (!(*text = tt_arena_text(&copy->text, *text, strlen(*text))))
 			return NULL;
 	tt_vector_each(block, &profile->blocks)
-		if (!tt_sample_block_add(copy, block->entries, block->size, block->sample_count))
+		if (!tt_sample_block_add(copy, block->entries, block->size, &block->totals))
 			return NULL;
 	return TT_TAKE(copy);
 }

@@ -101,6 +101,30 @@ static bool list_places(struct tt_profile *profile, struct tt_profile_info *info
 	return true;
 }
 
+static void add_totals(struct tt_profile_info *info, struct tt_event_info *events,
+		       const struct tt_sample_totals *totals)
+{
+	struct tt_event_info *event = &events[totals->event];
+	event->samples += totals->count;
+	event->weight += totals->weight;
+	event->kernel_samples += totals->kernel_count;
+	event->kernel_weight += totals->kernel_weight;
+	info->samples += totals->count;
+	for (size_t i = 0; i < TT_STACK_QUALITY_COUNT; i++)
+		info->stacks[i] += totals->stacks[i];
+}
+
+static void add_mixed_block(struct tt_profile_info *info, struct tt_event_info *events,
+			    const struct tt_sample_block *block)
+{
+	for (struct tt_sample_decoder decoder = tt_sample_decoder_over(block);
+	     tt_sample_decode(&decoder);) {
+		struct tt_sample_totals one = {0};
+		tt_sample_totals_add(&one, &decoder.sample);
+		add_totals(info, events, &one);
+	}
+}
+
 static bool count_samples(struct tt_profile *profile, struct tt_profile_info *info)
 {
 	struct tt_event_info *events =
@@ -115,19 +139,11 @@ static bool count_samples(struct tt_profile *profile, struct tt_profile_info *in
 					       .period = event->period,
 					       .millihertz = event->millihertz,
 					       .user_only = event->user_only};
-	struct tt_sample_decoder decoder = tt_sample_decoder_start(profile);
-	for (const struct tt_sample_entry *sample = &decoder.sample; tt_sample_decode(&decoder);) {
-		struct tt_event_info *event = &events[sample->event];
-		event->samples++;
-		event->weight += sample->weight;
-		if (sample->kernel) {
-			event->kernel_samples++;
-			event->kernel_weight += sample->weight;
-		}
-		info->stacks[sample->quality]++;
-	}
-	for (size_t i = 0; i < info->event_count; i++)
-		info->samples += events[i].samples;
+	tt_vector_each(block, &profile->blocks)
+		if (block->totals.event == TT_NONE)
+			add_mixed_block(info, events, block);
+		else if (block->totals.count)
+			add_totals(info, events, &block->totals);
 	return true;
 }
 

@@ -226,19 +226,20 @@ static bool take_sound_value(const struct tt_profile *profile, struct tt_sample_
 	       has_string(profile, value->value);
 }
 
-/* Counts the block's samples too. */
+/* Adds up the block's samples too. */
 static bool block_is_sound(struct mender *mender, struct tt_sample_block *block)
 {
 	struct tt_sample_decoder decoder = tt_sample_decoder_over(block);
-	size_t count = 0;
-	for (; tt_sample_decode(&decoder); count++) {
+	struct tt_sample_totals totals = {0};
+	while (tt_sample_decode(&decoder)) {
 		if (!mend_sample(mender, &decoder.sample))
 			return false;
+		tt_sample_totals_add(&totals, &decoder.sample);
 		for (struct tt_attachment value; decoder.values_left;)
 			if (!take_sound_value(mender->profile, &decoder, &value))
 				return false;
 	}
-	block->sample_count = count;
+	block->totals = totals;
 	return !decoder.entries.failed;
 }
 
@@ -279,7 +280,7 @@ static void mend_samples(struct mender *mender)
 	}
 	free(blocks.items);
 	tt_vector_each(block, &profile->blocks)
-		mender->result->samples += block->sample_count;
+		mender->result->samples += block->totals.count;
 }
 
 struct tt_error *tt_profile_mend(const char *path, struct tt_profile *profile,

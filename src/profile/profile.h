@@ -203,10 +203,18 @@ struct tt_profile {
 	struct tt_map string_index, frame_index, stack_index, function_index;
 };
 
+/* Gathered by whoever first has the samples in hand, so that a summary need not decode them. */
+struct tt_sample_totals {
+	uint64_t weight, kernel_weight;
+	uint32_t count, kernel_count;
+	uint32_t event; /* TT_NONE when they are of several. */
+	uint32_t stacks[TT_STACK_QUALITY_COUNT];
+};
+
 struct tt_sample_block {
 	uint8_t *entries;
 	size_t size;
-	size_t sample_count;
+	struct tt_sample_totals totals;
 };
 
 /* With the empty string, the unknown module and the two roots. NULL when memory runs out. */

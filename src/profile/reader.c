@@ -73,7 +73,9 @@ static struct tt_error *read_samples(struct reader *reader, struct tt_run run,
 	}
 	reader->samples_passed = run.first + run.count;
 	reader->samples_written = TT_MAX(reader->samples_written, reader->samples_passed);
-	TT_TRY_ALLOC(tt_sample_block_add(reader->profile, contents->at, size, run.count));
+	/* Mending finds the totals. */
+	TT_TRY_ALLOC(tt_sample_block_add(reader->profile, contents->at, size,
+					 &(struct tt_sample_totals){0}));
 	return NULL;
 }
 

@@ -30,7 +30,8 @@ enum code {
 
 /* Precedes each block in an encoder's `entries`. */
 struct block_prefix {
-	size_t size, sample_count;
+	size_t size;
+	struct tt_sample_totals totals;
 };
 
 static void start_stream(struct tt_sample_entry *sample, struct tt_stream_memory *memory)
@@ -47,14 +48,14 @@ static uint32_t *remembered_cpu(struct tt_stream_memory *memory, uint32_t thread
 
 static void end_block(struct tt_sample_encoder *encoder)
 {
-	if (!encoder->block_samples)
+	if (!encoder->block_totals.count)
 		return;
 	struct block_prefix prefix = {encoder->entries.count - encoder->block_start -
 					      sizeof(prefix),
-				      encoder->block_samples};
+				      encoder->block_totals};
 	memcpy(encoder->entries.items + encoder->block_start, &prefix, sizeof(prefix));
 	encoder->block_start = encoder->entries.count;
-	encoder->block_samples = 0;
+	encoder->block_totals = (struct tt_sample_totals){0};
 }
 
 static uint8_t *put_change(uint8_t *at, enum code escape, uint64_t old, uint64_t new)
@@ -105,7 +106,7 @@ bool tt_sample_encode(struct tt_sample_encoder *encoder, const struct tt_sample_
 	    !tt_vector_reserve(&encoder->entries, encoder->entries.count + room))
 		return false;
 	struct tt_stream_memory *memory = &encoder->memory;
-	if (!encoder->block_samples++) {
+	if (!encoder->block_totals.count) {
 		encoder->entries.count += sizeof(struct block_prefix);
 		start_stream(&encoder->last, memory);
 	}
@@ -127,6 +128,7 @@ bool tt_sample_encode(struct tt_sample_encoder *encoder, const struct tt_sample_
 
 	memory->microseconds = microseconds;
 	encoder->last = *sample;
+	tt_sample_totals_add(&encoder->block_totals, sample);
 	encoder->entries.count = (size_t)(at - encoder->entries.items);
 	if (encoder->entries.count - encoder->block_start >= BLOCK_SIZE)
 		end_block(encoder);
@@ -142,14 +144,14 @@ bool tt_sample_encoder_store(struct tt_sample_encoder *encoder, struct tt_profil
 	for (size_t at = 0; at < size; at += sizeof(prefix) + prefix.size) {
 		memcpy(&prefix, encoder->entries.items + at, sizeof(prefix));
 		if (!tt_sample_block_add(profile, encoder->entries.items + at + sizeof(prefix),
-					 prefix.size, prefix.sample_count))
+					 prefix.size, &prefix.totals))
 			return false;
 	}
 	return true;
 }
 
 bool tt_sample_block_add(struct tt_profile *profile, const uint8_t *entries, size_t size,
-			 size_t sample_count)
+			 const struct tt_sample_totals *totals)
 {
 	if (!tt_vector_reserve(&profile->blocks, profile->blocks.count + 1))
 		return false;
@@ -157,7 +159,7 @@ bool tt_sample_block_add(struct tt_profile *profile, const uint8_t *entries, siz
 	if (!copy)
 		return false;
 	profile->blocks.items[profile->blocks.count++] =
-		(struct tt_sample_block){memcpy(copy, entries, size), size, sample_count};
+		(struct tt_sample_block){memcpy(copy, entries, size), size, *totals};
 	return true;
 }
 

@@ -19,8 +19,21 @@ struct tt_sample_encoder {
 	TT_VECTOR(uint8_t) entries;
 	struct tt_sample_entry last;
 	struct tt_stream_memory memory;
-	size_t block_start, block_samples;
+	size_t block_start;
+	struct tt_sample_totals block_totals;
 };
+
+/* The sample's quality must be a known one. */
+static inline void tt_sample_totals_add(struct tt_sample_totals *totals,
+					const struct tt_sample_entry *sample)
+{
+	totals->event = !totals->count || totals->event == sample->event ? sample->event : TT_NONE;
+	totals->count++;
+	totals->weight += sample->weight;
+	totals->kernel_count += sample->kernel;
+	totals->kernel_weight += sample->kernel ? sample->weight : 0;
+	totals->stacks[sample->quality]++;
+}
 
 /* Samples should come in time order; others cost a few bytes more. */
 TT_MUST_CHECK bool tt_sample_encode(struct tt_sample_encoder *encoder,
@@ -32,7 +45,7 @@ TT_MUST_CHECK bool tt_sample_encoder_store(struct tt_sample_encoder *encoder,
 
 /* Adds a copy of some encoded entries. */
 TT_MUST_CHECK bool tt_sample_block_add(struct tt_profile *profile, const uint8_t *entries,
-				       size_t size, size_t sample_count);
+				       size_t size, const struct tt_sample_totals *totals);
 
 /* Every index in a sample that this gives is valid in the profile. */
 struct tt_sample_decoder {

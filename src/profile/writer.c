@@ -134,11 +134,11 @@ static struct tt_error *write_tables(struct tt_writer *writer, struct tt_profile
 static struct tt_error *write_samples(struct tt_writer *writer, const struct tt_profile *profile)
 {
 	tt_vector_each(block, &profile->blocks) {
-		struct tt_run run = {writer->sample_count, block->sample_count};
+		struct tt_run run = {writer->sample_count, block->totals.count};
 		TT_TRY_ALLOC(tt_payload_start(&writer->payload, run));
 		TT_TRY_ALLOC(tt_vector_append(&writer->payload.bytes, block->entries, block->size));
 		TT_TRY(write_payload(writer, TT_CHUNK_SAMPLES));
-		writer->sample_count += block->sample_count;
+		writer->sample_count += block->totals.count;
 	}
 	return NULL;
 }

@@ -5,7 +5,8 @@
 #define BATCH_SIZE (256 * TT_KIB)
 /* The kernel's record has under 64 KiB, and our own structures add less than 2. */
 #define LARGEST_ENTRY (66 * TT_KIB)
-#define FEWEST_RECORDS 4096 /* With fewer, a thread costs more than it saves. */
+/* For fewer bytes of records, a thread costs more than it saves. */
+#define FEWEST_BYTES TT_MIB
 
 /* Followed by what the record points to. */
 struct entry {
@@ -83,7 +84,10 @@ static void hand_over(struct tt_relay *relay)
 struct tt_error *tt_relay_pass(struct tt_relay *relay, const struct tt_record *record)
 {
 	if (TT_UNLIKELY(!relay->worker.work)) {
-		if (++relay->passed_directly == FEWEST_RECORDS)
+		relay->passed_directly += sizeof(*record);
+		if (record->kind == TT_RECORD_SAMPLE)
+			relay->passed_directly += tt_cursor_left(&record->sample.stack);
+		if (relay->passed_directly >= FEWEST_BYTES)
 			relay->worker = (struct tt_worker){take_batch, relay, TT_RELAY_BATCHES};
 		return relay->sink.take(relay->sink.context, record);
 	}

@@ -19,7 +19,7 @@ struct tt_relay {
 	struct tt_sink sink;
 	struct tt_worker worker;
 	struct tt_relay_batch batches[TT_RELAY_BATCHES];
-	size_t passed_directly;
+	size_t passed_directly;		    /* In bytes. */
 	const struct perf_event_attr *attr; /* The latest copy in this batch, and of what. */
 	uintptr_t attr_source;
 	struct tt_error *error; /* The sink's. */

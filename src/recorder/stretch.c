@@ -61,7 +61,7 @@ struct tt_error *tt_stretch_store(struct tt_stretch *stretch, uint64_t now, uint
 		return NULL;
 	uint64_t samples = 0;
 	tt_vector_each(block, &profile->blocks)
-		samples += block->sample_count;
+		samples += block->totals.count;
 	if (stretch->writer)
 		TT_TRY(survive(stretch, tt_writer_append(stretch->writer, profile)));
 	forget_oldest(profile, profile->blocks.count);

@@ -26,7 +26,7 @@ class Reading(MadeUpCase):
         self.ticktally("diff", "perf.data", "perf.data", "--fail-above", 1)
 
     def test_compressing_beside_the_export(self):
-        """Over three pieces of 4 MiB, so that one buffer is used again."""
+        """Over three pieces of 1 MiB, so that one buffer is used again."""
         names = [f"f{number}" + "x" * 50_000 for number in range(24)]
         self.make([sample for depth in range(1, 25)
                    for sample in samples(1, " ".join(names[:depth]))])
