@@ -31,10 +31,9 @@ static void ignore_symbol(void *context, uint64_t address, const char *name, boo
 
 void tt_check_kernel_symbols(struct tt_report *report)
 {
-	/* This spelling of the path neither reads nor writes the cache of symbols. An empty range
-	 * stops at the first function, which shows whether addresses are hidden. */
-	if (!tt_report_obstacle(report, tt_kallsyms_read("/proc/./kallsyms", UINT64_MAX, 0,
-							 ignore_symbol, NULL)))
+	/* An empty range stops at the first function, which shows whether addresses are hidden. */
+	const struct tt_kallsyms_query nothing = {UINT64_MAX, 0, ignore_symbol};
+	if (!tt_report_obstacle(report, tt_kallsyms_read(TT_KALLSYMS_PATH, &nothing)))
 		tt_report_set(report, TT_VERDICT_OK, "",
 			      TT_KALLSYMS_PATH " names the kernel's functions");
 	else if (access(TT_KALLSYMS_PATH, R_OK) == 0)

@@ -56,22 +56,25 @@ void tt_cache_unmap(struct tt_cursor *whole)
 }
 
 /* One large write would give the file large folios, of which a reader's fault maps the whole. */
-static bool write_in_pieces(int fd, const uint8_t *bytes, size_t size)
+static bool write_in_pieces(int fd, const struct tt_cursor *parts, size_t count)
 {
-	for (size_t piece; (piece = TT_MIN(size, 64 * TT_KIB)); bytes += piece, size -= piece)
-		if (write(fd, bytes, piece) != (ssize_t)piece)
-			return false;
+	for (size_t i = 0; i < count; i++) {
+		struct tt_cursor rest = parts[i];
+		for (size_t piece; (piece = TT_MIN(tt_cursor_left(&rest), 64 * TT_KIB));)
+			if (write(fd, tt_cursor_bytes(&rest, piece), piece) != (ssize_t)piece)
+				return false;
+	}
 	return true;
 }
 
-void tt_cache_store(const char *name, const void *bytes, size_t size)
+void tt_cache_store(const char *name, const struct tt_cursor *parts, size_t count)
 {
 	TT_AUTO_CLOSE int folder = open_folder(true);
 	char draft[128];
 	(void)snprintf(draft, sizeof(draft), "%s.%d", name, gettid());
 	TT_AUTO_CLOSE int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd >= 0 &&
-	    (!write_in_pieces(fd, bytes, size) || renameat(folder, draft, folder, name) < 0))
+	    (!write_in_pieces(fd, parts, count) || renameat(folder, draft, folder, name) < 0))
 		unlinkat(folder, draft, 0);
 }
 

@@ -3,14 +3,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/pages.h"
-#include "base/vector.h"
-#include "object/cache.h"
 #include "object/elf.h"
 #include "object/input.h"
+#include "object/kernel_cache.h"
 #include "object/lines.h"
-
-#define BOOT_ID_SIZE 16
 
 struct tt_build_id tt_boot_id(void)
 {
@@ -19,7 +15,7 @@ struct tt_build_id tt_boot_id(void)
 	struct tt_build_id id = {0};
 	if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
 		return id;
-	for (const char *at = text; id.length < BOOT_ID_SIZE; at += 2) {
+	for (const char *at = text; id.length < TT_BOOT_ID_SIZE; at += 2) {
 		at += *at == '-';
 		if (strspn(at, "0123456789abcdef") < 2)
 			return (struct tt_build_id){0};
@@ -107,92 +103,13 @@ void tt_kernel_modules_read(const char *kallsyms_path, tt_kernel_module_fn *take
 }
 
 struct reader {
-	uint64_t lowest, highest;
-	tt_kallsyms_fn *take;
-	void *context;
-	uint64_t (*next)(void *context, uint64_t address); /* May be NULL. */
+	const struct tt_kallsyms_query *query;
 	bool began; /* The first symbol of the kernel's own code has been seen. */
 	bool below; /* Some wanted address may lie before that symbol. */
 	bool hidden;
-	/* The kernel takes 40 ms to print its own symbols, and they stay as they are until the next
-	 * boot. The cache has that boot's ID and the last function's address, then each one's
-	 * address, kind and name. */
-	TT_VECTOR(uint8_t) cache;
 	bool caching;
-	uint64_t highest_cached;
+	struct tt_kernel_cache_draft cache;
 };
-
-#define MOST_RESIDENT (256 << 10) /* Of the part of the cache that has been read. */
-#define CACHE_NAME "kernel-symbols-1"
-enum symbol_kind {
-	NOT_CODE,
-	LOCAL_CODE,
-	GLOBAL_CODE
-};
-
-static void add_to_cache(struct reader *reader, uint64_t address, const char *name, bool global)
-{
-	uint8_t kind = !name ? NOT_CODE : global ? GLOBAL_CODE : LOCAL_CODE;
-	name = name ? name : "";
-	const size_t size = sizeof(address);
-	reader->caching = tt_vector_append(&reader->cache, &address, size) &&
-			  tt_vector_push(&reader->cache, kind) &&
-			  tt_vector_append(&reader->cache, name, strlen(name) + 1);
-	if (kind != NOT_CODE)
-		reader->highest_cached = address;
-}
-
-static uint64_t peek_address(struct tt_cursor cache)
-{
-	return tt_cursor_u64(&cache);
-}
-
-/* To the first of the symbols that share the highest address up to `wanted`. */
-static struct tt_cursor skip_to_last_before(struct tt_cursor cache, uint64_t wanted)
-{
-	struct tt_cursor best = cache;
-	for (uint64_t last = 0;;) {
-		const uint8_t *entry = cache.at;
-		uint64_t address = tt_cursor_u64(&cache);
-		tt_cursor_u8(&cache);
-		tt_cursor_string(&cache);
-		if (cache.failed || address > wanted)
-			return best;
-		if (address != last)
-			best.at = entry;
-		last = address;
-	}
-}
-
-/* False if the cache is not this boot's, or a wanted address may be a module's. */
-static bool read_cache(struct tt_cursor cache, const struct tt_build_id *boot,
-		       const struct reader *reader)
-{
-	const uint8_t *cached_boot = tt_cursor_bytes(&cache, BOOT_ID_SIZE);
-	uint64_t highest = tt_cursor_u64(&cache);
-	struct tt_cursor first = cache;
-	if (!cached_boot || memcmp(cached_boot, boot->bytes, BOOT_ID_SIZE) != 0 ||
-	    reader->highest > highest || reader->lowest < tt_cursor_u64(&first))
-		return false;
-	const uint8_t *resident = cache.at;
-	for (uint64_t address = 0, wanted = 0; address <= reader->highest && !cache.failed;) {
-		cache = skip_to_last_before(cache, wanted);
-		if (cache.at - resident > MOST_RESIDENT) {
-			tt_drop_file_pages(resident, (size_t)(cache.at - resident));
-			resident = cache.at;
-		}
-		do {
-			address = tt_cursor_u64(&cache);
-			uint8_t kind = tt_cursor_u8(&cache);
-			const char *name = tt_cursor_string(&cache);
-			if (!cache.failed)
-				reader->take(reader->context, address,
-					     kind == NOT_CODE ? NULL : name, kind == GLOBAL_CODE);
-		} while (!cache.failed && peek_address(cache) == address);
-		wanted = reader->next ? reader->next(reader->context, address) : 0;
-	}
-	return true;
-}
 
 static bool take_line(void *context, char *line)
 {
@@ -209,44 +126,31 @@ static bool take_line(void *context, char *line)
 	bool module = strchr(name, '\t');
 	if (code && !reader->began) {
 		reader->began = true;
-		reader->below = reader->lowest < address;
+		reader->below = reader->query->lowest < address;
 	}
 	if (strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0)
 		code = false;
-	reader->take(reader->context, address, code ? name : NULL, type == 'T');
+	reader->query->take(reader->query->context, address, code ? name : NULL, type == 'T');
 	if (reader->caching && reader->began && !module)
-		add_to_cache(reader, address, code ? name : NULL, type == 'T');
+		reader->caching = tt_kernel_cache_add(&reader->cache, address, code ? name : NULL,
+						      type == 'T');
 	/* The kernel's own symbols come first and in order. Modules and BPF programs follow in any
 	 * order, and on some architectures they lie below the kernel. */
 	return module || reader->caching || !reader->began || reader->below ||
-	       address <= reader->highest;
+	       address <= reader->query->highest;
 }
 
-struct tt_error *tt_kallsyms_read(const char *path, uint64_t lowest, uint64_t highest,
-				  tt_kallsyms_fn *take, void *context)
+struct tt_error *tt_kallsyms_read(const char *path, const struct tt_kallsyms_query *query)
 {
-	return tt_kallsyms_read_near(path, lowest, highest, NULL, take, context);
-}
-
-struct tt_error *tt_kallsyms_read_near(const char *path, uint64_t lowest, uint64_t highest,
-				       uint64_t (*next)(void *context, uint64_t address),
-				       tt_kallsyms_fn *take, void *context)
-{
-	struct reader reader = {lowest, highest, take, context, next};
 	struct tt_build_id boot = tt_boot_id();
-	if (boot.length && strcmp(path, TT_KALLSYMS_PATH) == 0) {
-		TT_CLEANUP(tt_cache_unmap) struct tt_cursor cache = tt_cache_map(CACHE_NAME);
-		if (read_cache(cache, &boot, &reader))
-			return NULL;
-		reader.caching = tt_vector_extend(&reader.cache, BOOT_ID_SIZE + sizeof(uint64_t));
-	}
+	struct reader reader = {query, .caching = query->next && boot.length &&
+						  strcmp(path, TT_KALLSYMS_PATH) == 0};
+	if (reader.caching && tt_kernel_cache_read(&boot, query))
+		return NULL;
 	struct tt_error *error = read_list(path, take_line, &reader);
-	if (!error && reader.caching && reader.highest_cached) {
-		memcpy(reader.cache.items, boot.bytes, BOOT_ID_SIZE);
-		memcpy(reader.cache.items + BOOT_ID_SIZE, &reader.highest_cached, sizeof(uint64_t));
-		tt_cache_store(CACHE_NAME, reader.cache.items, reader.cache.count);
-	}
-	tt_vector_free(&reader.cache);
+	if (!error && reader.caching)
+		tt_kernel_cache_store(&reader.cache, &boot);
+	tt_kernel_cache_draft_free(&reader.cache);
 	if (error || !reader.hidden)
 		return error;
 	return tt_error_remedied(

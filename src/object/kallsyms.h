@@ -5,8 +5,9 @@
 #include "base/error.h"
 
 #define TT_KALLSYMS_PATH "/proc/kallsyms"
+#define TT_BOOT_ID_SIZE 16
 
-/* The 16 bytes that identify this boot, and so the kernel's addresses. Empty if unreadable. */
+/* The bytes that identify this boot, and so the kernel's addresses. Empty if unreadable. */
 struct tt_build_id tt_boot_id(void);
 /* Empty if unreadable. */
 struct tt_build_id tt_kernel_build_id(void);
@@ -23,11 +24,15 @@ void tt_kernel_modules_read(const char *kallsyms_path, tt_kernel_module_fn *take
  * Outside the kernel proper, a tab and the module follow the name: "[ext4]", or "[bpf]". */
 typedef void tt_kallsyms_fn(void *context, uint64_t address, const char *name, bool global);
 
-/* Gives at least the symbols that bear on [lowest, highest], in no particular order.
+struct tt_kallsyms_query {
+	uint64_t lowest, highest;
+	tt_kallsyms_fn *take;
+	void *context;
+	/* Gives the lowest address that is wanted from one on. Without it, the cache is not used.
+	 */
+	uint64_t (*next)(void *context, uint64_t address);
+};
+
+/* Gives at least the symbols that bear on the wanted addresses, in no particular order.
  * Fails if the kernel hides its addresses from this user. */
-struct tt_error *tt_kallsyms_read(const char *path, uint64_t lowest, uint64_t highest,
-				  tt_kallsyms_fn *take, void *context);
-/* The same, and faster for a few addresses. `next` gives the lowest that is wanted from one on. */
-struct tt_error *tt_kallsyms_read_near(const char *path, uint64_t lowest, uint64_t highest,
-				       uint64_t (*next)(void *context, uint64_t address),
-				       tt_kallsyms_fn *take, void *context);
+struct tt_error *tt_kallsyms_read(const char *path, const struct tt_kallsyms_query *query);

@@ -118,7 +118,8 @@ bool tt_unpack_cached(struct tt_unpacked *out, uint32_t packing, struct tt_curso
 	if (!tt_unpack(out, packing, packed, size, size))
 		return false;
 	tt_cache_trim(CACHE_PREFIX, CACHE_LIMIT - size);
-	tt_cache_store(name, out->data, size);
+	const struct tt_cursor unpacked = tt_cursor_over(out->data, size);
+	tt_cache_store(name, &unpacked, 1);
 	return true;
 }
 

@@ -44,9 +44,10 @@ static void end_module(void *context, const char *name, uint64_t end)
 static struct tt_error *sweep(struct tt_module_names *names, const char *path)
 {
 	struct tt_hits hits = names->hits;
-	TT_TRY(tt_kallsyms_read_near(path, hits.items[0].address,
-				     hits.items[hits.count - 1].address, next_hit, take_symbol,
-				     names));
+	TT_TRY(tt_kallsyms_read(path,
+				&(struct tt_kallsyms_query){hits.items[0].address,
+							    hits.items[hits.count - 1].address,
+							    take_symbol, names, next_hit}));
 	tt_hits_spread_nearest(hits);
 	bool in_module = false;
 	tt_vector_each(hit, &hits)

@@ -14,7 +14,7 @@ class Kernel(Case):
             self.skipTest("the kernel hides its addresses")
         caches = self.dir / "caches"
         caches.mkdir()
-        cache = caches / "ticktally" / "kernel-symbols-1"
+        cache = caches / "ticktally" / "kernel-symbols-2"
 
         def check():
             self.record("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=60",
@@ -27,6 +27,11 @@ class Kernel(Case):
         another_boot = bytes(16) + cache.read_bytes()[16:].replace(b"vfs_read", b"vfs_dear")
         cache.write_bytes(another_boot)
         check()
+        whole = cache.read_bytes()
+        for size in (20, 1000, whole.index(b"vfs_read")):
+            cache.write_bytes(whole[:size])
+            check()
+            self.assertEqual(cache.read_bytes(), whole)
 
     def test_a_stack_that_the_kernel_could_not_copy_is_not_called_too_deep(self):
         self.require_root()
