@@ -31,6 +31,8 @@ struct tt_error *tt_lanes_open(struct tt_lanes *lanes, const struct tt_request *
 	/* The user's other processes may hold part of the allowance; only trying shows. */
 	while ((failure == EPERM || failure == ENOMEM) &&
 	       tt_sizes_choose(rate, limit, request->stack_copy, sizes)) {
+		if (request->thrifty)
+			tt_sizes_lengthen_batches(limit, sizes);
 		TT_TRY(map_rings(lanes, request, &cpus, sizes, &failure));
 		if (!failure)
 			return NULL;

@@ -41,3 +41,12 @@ bool tt_sizes_choose(double rate, size_t ring_limit, uint32_t stack_copy, struct
 	};
 	return true;
 }
+
+void tt_sizes_lengthen_batches(size_t ring_limit, struct tt_sizes *sizes)
+{
+	if (sizes->ring * 2 > TT_MIN(ring_limit, LARGEST_RING))
+		return;
+	/* What is left of the ring at a wake-up stays as much as it was. */
+	sizes->watermark += (uint32_t)sizes->ring;
+	sizes->ring *= 2;
+}
