@@ -3,7 +3,8 @@
 #include <linux/perf_event.h>
 
 enum {
-	MOST_CALLERS = 3 << 13, /* Beyond the processor's caches, a look-up saves nothing. */
+	MOST_CALLERS =
+		3 << 16, /* 3 MiB. Far beyond the processor's caches, it would save little. */
 	LONGEST_CHAIN = 1 << 16,
 };
 
