@@ -1,6 +1,7 @@
 """The C programs that time library calls."""
 
 import functools
+import os
 from collections import defaultdict
 from statistics import median
 
@@ -15,9 +16,16 @@ def library_flags() -> list[str]:
             f"-Wl,--as-needed,-rpath,{libraries}", "-lticktally-profile", "-lticktally"]
 
 
+def papi_flags() -> list[str]:
+    prefix = os.environ.get("PAPI_DIR")
+    places = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
+    return [*(places if prefix else []), "-lpapi"]
+
+
 @functools.cache
 def build_probe(session: Session, name: str) -> None:
-    session.run("gcc", "-O2", ROOT / f"bench/{name}.c", "-o", name, *library_flags(), "-lpapi")
+    session.run("gcc", "-O2", ROOT / f"bench/{name}.c", "-o", name, *library_flags(),
+                *papi_flags())
 
 
 def median_costs(output: str) -> dict[str, float]:
