@@ -47,7 +47,7 @@ enum {
 struct tt_metric {
 	const char *name;
 	const char *unit;     /* "ns", "bytes", or an event's own, which is usually empty. */
-	const char *failure;  /* Why it cannot be measured, or NULL. */
+	const char *failure;  /* Why it cannot be measured, or was not in some run; or NULL. */
 	const char *remedy;   /* NULL without a failure. */
 	size_t rounds_needed; /* With fewer, no difference can show. */
 };

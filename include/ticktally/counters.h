@@ -123,6 +123,11 @@ struct tt_run_result {
 	int interruption; /* A signal that asked the stand-in to stop, or 0. */
 	uint64_t wall_time, user_time, system_time; /* Nanoseconds. */
 	uint64_t peak_memory;			    /* Resident bytes of its largest process. */
+	/* The kernel keeps no account of a child whose parent ignores SIGCHLD. Where a stand-in has
+	 * seen such children, only `cpu_time` includes them; otherwise it is user plus system time.
+	 */
+	uint64_t cpu_time;
+	bool missed_children;
 };
 
 /* Holds the command before its exec, with a tolerant set of `events` on it; NULL counts none. */

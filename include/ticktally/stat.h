@@ -71,6 +71,7 @@ struct tt_stat_table {
 	/* Of a counted command that has ended; else 0. The memory is the most of any run. */
 	double user_time, system_time;
 	uint64_t peak_memory;
+	bool missed_children; /* Nobody waited for some, so those three are not known, and are 0. */
 };
 
 /* With another target, `argv` only sets how long to count, and may be NULL. It and the options'

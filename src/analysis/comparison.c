@@ -213,7 +213,9 @@ struct tt_error *tt_comparison_run(struct tt_comparison *comparison)
 		info->warming_up = info->warmups < comparison->opts.warmup;
 		TT_TRY(run_round(comparison));
 	} while (!info->interrupted && wants_another_round(comparison));
-	return tt_judge_rounds(info, comparison->samples, comparison->findings);
+	TT_TRY(tt_judge_rounds(info, comparison->samples, comparison->findings));
+	tt_measures_explain_gaps(&comparison->measures);
+	return NULL;
 }
 
 const struct tt_comparison_info *tt_comparison_info(const struct tt_comparison *comparison)

@@ -82,15 +82,27 @@ struct tt_error *tt_measures_choose(struct tt_measures *measures, struct tt_aren
 		}
 		TT_TRY_ALLOC(metric.name && metric.unit && tt_vector_push(&measures->list, metric));
 	}
+	TT_TRY_ALLOC(tt_vector_extend(&measures->gaps, measures->list.count));
 	return NULL;
 }
 
-struct tt_error *tt_measures_read(const struct tt_measures *measures, struct tt_run *run,
-				  const struct tt_run_result *result, double values[])
+static void read_totals(struct tt_measures *measures, const struct tt_run_result *result,
+			double values[])
 {
 	values[TT_METRIC_WALL_TIME] = (double)result->wall_time;
-	values[TT_METRIC_CPU_TIME] = (double)(result->user_time + result->system_time);
-	values[TT_METRIC_PEAK_MEMORY] = (double)result->peak_memory;
+	values[TT_METRIC_CPU_TIME] = (double)result->cpu_time;
+	values[TT_METRIC_PEAK_MEMORY] = result->missed_children ? NAN : (double)result->peak_memory;
+	struct tt_error **gap = &measures->gaps.items[TT_METRIC_PEAK_MEMORY];
+	if (result->missed_children && !*gap)
+		*gap = tt_error_remedied(tt_errorf(TT_ERR_UNSUPPORTED,
+						   "a command had children that nobody waited for"),
+					 "have it wait for them, and not ignore SIGCHLD");
+}
+
+struct tt_error *tt_measures_read(struct tt_measures *measures, struct tt_run *run,
+				  const struct tt_run_result *result, double values[])
+{
+	read_totals(measures, result, values);
 	struct tt_counters *counters = tt_run_counters(run);
 	size_t count = tt_counters_size(counters);
 	TT_AUTO_FREE struct tt_count *counts = calloc(count, sizeof(*counts));
@@ -103,12 +115,30 @@ struct tt_error *tt_measures_read(const struct tt_measures *measures, struct tt_
 		values[metric] =
 			measured ? (double)counts[i].value * tt_counters_info(counters, i)->scale
 				 : NAN;
+		const struct tt_error *failure =
+			i < count ? tt_counters_info(counters, i)->failure : NULL;
+		if (failure && !measures->gaps.items[metric])
+			measures->gaps.items[metric] = tt_error_copy(failure);
 	}
 	return NULL;
 }
 
+void tt_measures_explain_gaps(struct tt_measures *measures)
+{
+	for (size_t i = 0; i < measures->gaps.count; i++) {
+		struct tt_metric *metric = &measures->list.items[i];
+		if (!measures->gaps.items[i] || metric->failure)
+			continue;
+		metric->failure = tt_error_cause(measures->gaps.items[i]);
+		metric->remedy = tt_error_remedy(measures->gaps.items[i]);
+	}
+}
+
 void tt_measures_free(struct tt_measures *measures)
 {
+	tt_vector_each(gap, &measures->gaps)
+		tt_error_free(*gap);
+	tt_vector_free(&measures->gaps);
 	tt_vector_free(&measures->list);
 	free(measures->events);
 }

@@ -12,7 +12,8 @@ TT_DEFINE_CLEANUP(struct tt_run, tt_run_close)
 
 struct tt_measures {
 	TT_VECTOR(struct tt_metric) list;
-	char *events; /* To open on each run. */
+	TT_VECTOR(struct tt_error *) gaps; /* By metric: why a run first lacked it, or NULL. */
+	char *events;			   /* To open on each run. */
 	bool lacks_hardware;
 };
 
@@ -20,6 +21,8 @@ struct tt_measures {
 struct tt_error *tt_measures_choose(struct tt_measures *measures, struct tt_arena *arena,
 				    const char *wanted);
 /* One value for each metric, or NaN where there is none. */
-struct tt_error *tt_measures_read(const struct tt_measures *measures, struct tt_run *run,
+struct tt_error *tt_measures_read(struct tt_measures *measures, struct tt_run *run,
 				  const struct tt_run_result *result, double values[]);
+/* Makes those gaps the failures of their metrics, once the runs have been judged. */
+void tt_measures_explain_gaps(struct tt_measures *measures);
 void tt_measures_free(struct tt_measures *measures);

@@ -60,6 +60,7 @@ struct tt_stat {
 	TT_VECTOR(struct history) histories;
 	struct tt_spread elapsed, user_time, system_time;
 	uint64_t peak_memory;
+	bool missed_children;
 };
 
 TT_DEFINE_CLEANUP(struct tt_stat, tt_stat_close)
@@ -349,6 +350,10 @@ void tt_stat_signal(struct tt_stat *stat, int signal)
 
 static const struct tt_stat_table *finish_table(struct tt_stat *stat, struct tt_stat_table table)
 {
+	if (table.missed_children) {
+		table.user_time = table.system_time = 0;
+		table.peak_memory = 0;
+	}
 	table.rows = stat->rows.items;
 	table.row_count = stat->rows.count;
 	tt_metrics_derive(stat->rows.items, stat->rows.count, stat->places, table.elapsed);
@@ -372,6 +377,7 @@ struct tt_error *tt_stat_read(struct tt_stat *stat, const struct tt_stat_table *
 		table.user_time = (double)stat->result->user_time;
 		table.system_time = (double)stat->result->system_time;
 		table.peak_memory = stat->result->peak_memory;
+		table.missed_children = stat->result->missed_children;
 	}
 	*out = finish_table(stat, table);
 	return NULL;
@@ -395,6 +401,7 @@ void tt_stat_keep(struct tt_stat *stat)
 	tt_spread_add(&stat->user_time, stat->table.user_time);
 	tt_spread_add(&stat->system_time, stat->table.system_time);
 	stat->peak_memory = TT_MAX(stat->peak_memory, stat->table.peak_memory);
+	stat->missed_children |= stat->table.missed_children;
 }
 
 const struct tt_stat_table *tt_stat_means(struct tt_stat *stat)
@@ -427,6 +434,7 @@ const struct tt_stat_table *tt_stat_means(struct tt_stat *stat)
 					  .user_time = stat->user_time.mean,
 					  .system_time = stat->system_time.mean,
 					  .peak_memory = stat->peak_memory,
+					  .missed_children = stat->missed_children,
 				  });
 }
 

@@ -150,12 +150,17 @@ static bool find_metric(const char *typed, const struct tt_comparison_info *info
 	return false;
 }
 
+static int fail_to_judge(const struct tt_metric *metric)
+{
+	fail("%s cannot be judged: %s", metric->name, metric->failure);
+	return advise("%s", *metric->remedy ? metric->remedy : "choose another --metric");
+}
+
 /* A limit that could never be passed is refused before any time is spent. */
 static bool gate_can_fail(const struct tt_metric *metric, uint64_t rounds)
 {
 	if (metric->failure) {
-		fail("%s cannot be judged: %s", metric->name, metric->failure);
-		advise("%s", *metric->remedy ? metric->remedy : "choose another --metric");
+		fail_to_judge(metric);
 		return false;
 	}
 	if (!rounds || rounds >= metric->rounds_needed)
@@ -184,6 +189,8 @@ static int judge(const struct tt_comparison *comparison, const struct gate *gate
 	}
 	if (code || (measured && !info->interrupted))
 		return code;
+	if (info->metrics[gate->metric].failure)
+		return fail_to_judge(&info->metrics[gate->metric]);
 	fail("the limit was not checked: %s",
 	     info->interrupted ? "the comparison was interrupted" : "too few runs had a count");
 	return advise("%s", info->interrupted ? "let it run to its end" : "count fewer events");

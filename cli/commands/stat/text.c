@@ -129,7 +129,11 @@ static void print_totals(FILE *stream, const struct tt_stat_table *table)
 			stat_spread(table->elapsed, table->elapsed_error));
 	else
 		fputs("seconds time elapsed\n", stream);
-	if (table->peak_memory)
+	if (table->missed_children)
+		fprintf(stream,
+			"\n%*s user, sys and peak memory, as nobody waited for some children\n",
+			VALUE_WIDTH, "<not counted>");
+	else if (table->peak_memory)
 		fprintf(stream, "\n%*.9f seconds user\n%*.9f seconds sys\n%*s KiB peak memory\n",
 			VALUE_WIDTH, table->user_time / 1e9, VALUE_WIDTH, table->system_time / 1e9,
 			VALUE_WIDTH, format_count(table->peak_memory / 1024).text);
