@@ -139,8 +139,10 @@ struct tt_error *tt_child_release(struct tt_child *child)
 		return tt_error_system(failure, "cannot start %s", child->name);
 	if (failure == ENOENT)
 		return tt_error_remedied(
-			tt_errorf(TT_ERR_NO_COMMAND, "%s: command not found", child->name),
-			"check its spelling and its interpreter; a program in this folder needs ./ in front");
+			tt_errorf(TT_ERR_NO_COMMAND, "%s: command not found", child->name), "%s",
+			strchr(child->name, '/')
+				? "check its path, and that its interpreter is installed"
+				: "check its spelling and its interpreter; a program in this folder needs ./ in front");
 	char text[128];
 	return tt_error_remedied(tt_errorf(TT_ERR_CANNOT_RUN, "cannot run %s: %s", child->name,
 					   strerror_r(failure, text, sizeof(text))),

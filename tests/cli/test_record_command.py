@@ -132,7 +132,9 @@ class Output(Case):
         for command, status in (("no-such-command", 127), ("./absent", 127), ("./text", 126),
                                 ("/", 126)):
             with self.subTest(command):
-                self.assertIn(command, self.record(command, status=status).stderr)
+                message = self.record(command, status=status).stderr
+                self.assertIn(command, message)
+                self.assertEqual("needs ./" in message, "/" not in command)
                 self.assertEqual({path: path.read_bytes() for path in self.dir.iterdir()}, before)
 
     def test_a_bad_request_is_refused_before_the_command_runs(self):
