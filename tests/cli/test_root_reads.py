@@ -225,3 +225,12 @@ class Reads(Case):
         self.run_app(env=env)
         self.assertEqual(list(self.vault.iterdir()), [])
         self.assertIn("sudo -H", " ".join(self.info()["warnings"]))
+
+    def test_a_path_leads_through_an_automounted_folder(self):
+        """The kernel mounts tracefs on this folder of debugfs when it is first entered."""
+        (self.dir / "debug").mkdir()
+        mounted = ("unshare", "-m", "sh", "-c", 'mount -t debugfs none debug && exec "$@"', "sh")
+        self.require_tool_works(*mounted, "test", "-e", "debug/tracing/README")
+        self.as_nobody("ln", "-s", "debug", "link")
+        done = self.execute(*mounted, ticktally_path(), "info", "link/tracing/README", status=2)
+        self.assertIn("may not read", done.stderr)

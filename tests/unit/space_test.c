@@ -48,6 +48,19 @@ TEST(the_copy_shrinks_only_when_the_ring_cannot_grow)
 	assert_false(tt_sizes_choose(999, 32 * TT_KIB, 0, &sizes));
 }
 
+TEST(longer_batches_keep_the_room_for_a_stall_and_respect_the_limit)
+{
+	struct tt_sizes usual;
+	assert_true(tt_sizes_choose(999, 4500 * TT_KIB, 0, &usual));
+	struct tt_sizes sizes = usual;
+	tt_sizes_lengthen_batches(3 * TT_MIB, &sizes);
+	assert_int_equal(sizes.ring, usual.ring);
+	assert_int_equal(sizes.watermark, usual.watermark);
+	tt_sizes_lengthen_batches(4500 * TT_KIB, &sizes);
+	assert_int_equal(sizes.ring, 4 * TT_MIB);
+	assert_int_equal(sizes.ring - sizes.watermark, usual.ring - usual.watermark);
+}
+
 TEST(the_small_copy_is_given_up_at_once_and_retried_ever_later)
 {
 	struct tt_gearbox gearbox = {0};
@@ -63,6 +76,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(later_mappings_replace_what_they_overlap),
+		cmocka_unit_test(longer_batches_keep_the_room_for_a_stall_and_respect_the_limit),
 		cmocka_unit_test(the_small_copy_is_given_up_at_once_and_retried_ever_later),
 		cmocka_unit_test(the_copy_shrinks_only_when_the_ring_cannot_grow),
 	};
