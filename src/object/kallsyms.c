@@ -143,10 +143,13 @@ static bool take_line(void *context, char *line)
 struct tt_error *tt_kallsyms_read(const char *path, const struct tt_kallsyms_query *query)
 {
 	struct tt_build_id boot = tt_boot_id();
-	struct reader reader = {query, .caching = query->next && boot.length &&
-						  strcmp(path, TT_KALLSYMS_PATH) == 0};
-	if (reader.caching && tt_kernel_cache_read(&boot, query))
-		return NULL;
+	struct reader reader = {query};
+	if (query->next && boot.length && strcmp(path, TT_KALLSYMS_PATH) == 0) {
+		enum tt_kernel_cache_reply reply = tt_kernel_cache_read(&boot, query);
+		if (reply == TT_KERNEL_CACHE_ANSWERED)
+			return NULL;
+		reader.caching = reply == TT_KERNEL_CACHE_STALE;
+	}
 	struct tt_error *error = read_list(path, take_line, &reader);
 	if (!error && reader.caching)
 		tt_kernel_cache_store(&reader.cache, &boot);

@@ -103,19 +103,21 @@ static void give_wanted(const struct tt_cached_symbol *symbols, size_t count,
 	}
 }
 
-bool tt_kernel_cache_read(const struct tt_build_id *boot, const struct tt_kallsyms_query *query)
+enum tt_kernel_cache_reply tt_kernel_cache_read(const struct tt_build_id *boot,
+						const struct tt_kallsyms_query *query)
 {
 	TT_CLEANUP(tt_cache_unmap) struct tt_cursor whole = tt_cache_map(CACHE_NAME);
 	struct tt_cursor rest = whole;
 	const struct header *header = (const void *)tt_cursor_bytes(&rest, sizeof(*header));
 	if (!header || memcmp(header->boot, boot->bytes, sizeof(header->boot)) != 0)
-		return false;
+		return TT_KERNEL_CACHE_STALE;
 	size_t count = TT_MIN(header->symbol_count, UINT32_MAX);
 	const struct tt_cached_symbol *symbols =
 		(const void *)tt_cursor_bytes(&rest, count * sizeof(*symbols));
-	if (!symbols || !count || tt_cursor_left(&rest) != header->names_size ||
-	    query->lowest < symbols->address || query->highest > header->last_function)
-		return false;
+	if (!symbols || !count || tt_cursor_left(&rest) != header->names_size)
+		return TT_KERNEL_CACHE_STALE;
+	if (query->lowest < symbols->address || query->highest > header->last_function)
+		return TT_KERNEL_CACHE_FALLS_SHORT;
 	give_wanted(symbols, count, rest, query);
-	return true;
+	return TT_KERNEL_CACHE_ANSWERED;
 }

@@ -19,5 +19,11 @@ void tt_kernel_cache_store(const struct tt_kernel_cache_draft *draft,
 			   const struct tt_build_id *boot);
 void tt_kernel_cache_draft_free(struct tt_kernel_cache_draft *draft);
 
-/* False if the cache is not that boot's, or a wanted address may be a module's. */
-bool tt_kernel_cache_read(const struct tt_build_id *boot, const struct tt_kallsyms_query *query);
+enum tt_kernel_cache_reply {
+	TT_KERNEL_CACHE_ANSWERED,
+	TT_KERNEL_CACHE_FALLS_SHORT, /* A wanted address may be a module's. */
+	TT_KERNEL_CACHE_STALE,	     /* Or absent. */
+};
+
+enum tt_kernel_cache_reply tt_kernel_cache_read(const struct tt_build_id *boot,
+						const struct tt_kallsyms_query *query);
