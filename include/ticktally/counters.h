@@ -123,11 +123,11 @@ struct tt_run_result {
 	int interruption; /* A signal that asked the stand-in to stop, or 0. */
 	uint64_t wall_time, user_time, system_time; /* Nanoseconds. */
 	uint64_t peak_memory;			    /* Resident bytes of its largest process. */
-	/* The kernel keeps no account of a child whose parent ignores SIGCHLD. Where a stand-in has
-	 * seen such children, only `cpu_time` includes them; otherwise it is user plus system time.
+	/* User plus system time. For a stand-in it also has what the three above lack: children
+	 * that still run, and those that nobody waited for, as when their parent ignores SIGCHLD.
 	 */
 	uint64_t cpu_time;
-	bool missed_children;
+	bool missed_children; /* There were some of that last kind. */
 };
 
 /* Holds the command before its exec, with a tolerant set of `events` on it; NULL counts none. */

@@ -163,7 +163,10 @@ static struct tt_error *run_once(struct tt_comparison *comparison, size_t comman
 	if (result->wait_status)
 		return failure_of(comparison, command, result->wait_status);
 	size_t at = info->rounds * columns_of(comparison) + command * info->metric_count;
-	return tt_measures_read(&comparison->measures, run, result, comparison->samples + at);
+	TT_TRY(tt_measures_read(&comparison->measures, run, result, comparison->samples + at));
+	if (!info->warming_up)
+		tt_measures_note_gaps(&comparison->measures, run, result);
+	return NULL;
 }
 
 /* The intervals rest on this order being drawn afresh each time: it turns drift, and whatever comes
@@ -209,12 +212,13 @@ struct tt_error *tt_comparison_run(struct tt_comparison *comparison)
 	struct tt_comparison_info *info = &comparison->info;
 	TT_CLEANUP(tt_anchor_release) struct tt_anchor anchor = {0};
 	tt_anchor_hold(&anchor);
+	tt_measures_show_gaps(&comparison->measures, false);
 	do {
 		info->warming_up = info->warmups < comparison->opts.warmup;
 		TT_TRY(run_round(comparison));
 	} while (!info->interrupted && wants_another_round(comparison));
 	TT_TRY(tt_judge_rounds(info, comparison->samples, comparison->findings));
-	tt_measures_explain_gaps(&comparison->measures);
+	tt_measures_show_gaps(&comparison->measures, true);
 	return NULL;
 }
 

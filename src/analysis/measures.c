@@ -86,23 +86,19 @@ struct tt_error *tt_measures_choose(struct tt_measures *measures, struct tt_aren
 	return NULL;
 }
 
-static void read_totals(struct tt_measures *measures, const struct tt_run_result *result,
-			double values[])
+static struct tt_error *unwaited_children(void)
+{
+	return tt_error_remedied(
+		tt_errorf(TT_ERR_UNSUPPORTED, "a command had children that nobody waited for"),
+		"have it wait for them, and not ignore SIGCHLD");
+}
+
+struct tt_error *tt_measures_read(const struct tt_measures *measures, struct tt_run *run,
+				  const struct tt_run_result *result, double values[])
 {
 	values[TT_METRIC_WALL_TIME] = (double)result->wall_time;
 	values[TT_METRIC_CPU_TIME] = (double)result->cpu_time;
 	values[TT_METRIC_PEAK_MEMORY] = result->missed_children ? NAN : (double)result->peak_memory;
-	struct tt_error **gap = &measures->gaps.items[TT_METRIC_PEAK_MEMORY];
-	if (result->missed_children && !*gap)
-		*gap = tt_error_remedied(tt_errorf(TT_ERR_UNSUPPORTED,
-						   "a command had children that nobody waited for"),
-					 "have it wait for them, and not ignore SIGCHLD");
-}
-
-struct tt_error *tt_measures_read(struct tt_measures *measures, struct tt_run *run,
-				  const struct tt_run_result *result, double values[])
-{
-	read_totals(measures, result, values);
 	struct tt_counters *counters = tt_run_counters(run);
 	size_t count = tt_counters_size(counters);
 	TT_AUTO_FREE struct tt_count *counts = calloc(count, sizeof(*counts));
@@ -115,22 +111,34 @@ struct tt_error *tt_measures_read(struct tt_measures *measures, struct tt_run *r
 		values[metric] =
 			measured ? (double)counts[i].value * tt_counters_info(counters, i)->scale
 				 : NAN;
-		const struct tt_error *failure =
-			i < count ? tt_counters_info(counters, i)->failure : NULL;
-		if (failure && !measures->gaps.items[metric])
-			measures->gaps.items[metric] = tt_error_copy(failure);
 	}
 	return NULL;
 }
 
-void tt_measures_explain_gaps(struct tt_measures *measures)
+void tt_measures_note_gaps(struct tt_measures *measures, struct tt_run *run,
+			   const struct tt_run_result *result)
+{
+	struct tt_error **gaps = measures->gaps.items;
+	if (result->missed_children && !gaps[TT_METRIC_PEAK_MEMORY])
+		gaps[TT_METRIC_PEAK_MEMORY] = unwaited_children();
+	struct tt_counters *counters = tt_run_counters(run);
+	for (size_t metric = TT_COUNT(own_metrics), i = 0;
+	     metric < measures->list.count && i < tt_counters_size(counters); metric++, i++) {
+		const struct tt_error *failure = tt_counters_info(counters, i)->failure;
+		if (failure && !gaps[metric] && !measures->list.items[metric].failure)
+			gaps[metric] = result->missed_children ? unwaited_children()
+							       : tt_error_copy(failure);
+	}
+}
+
+void tt_measures_show_gaps(struct tt_measures *measures, bool shown)
 {
 	for (size_t i = 0; i < measures->gaps.count; i++) {
-		struct tt_metric *metric = &measures->list.items[i];
-		if (!measures->gaps.items[i] || metric->failure)
+		const struct tt_error *gap = measures->gaps.items[i];
+		if (!gap)
 			continue;
-		metric->failure = tt_error_cause(measures->gaps.items[i]);
-		metric->remedy = tt_error_remedy(measures->gaps.items[i]);
+		measures->list.items[i].failure = shown ? tt_error_cause(gap) : NULL;
+		measures->list.items[i].remedy = shown ? tt_error_remedy(gap) : NULL;
 	}
 }
 

@@ -21,8 +21,11 @@ struct tt_measures {
 struct tt_error *tt_measures_choose(struct tt_measures *measures, struct tt_arena *arena,
 				    const char *wanted);
 /* One value for each metric, or NaN where there is none. */
-struct tt_error *tt_measures_read(struct tt_measures *measures, struct tt_run *run,
+struct tt_error *tt_measures_read(const struct tt_measures *measures, struct tt_run *run,
 				  const struct tt_run_result *result, double values[]);
-/* Makes those gaps the failures of their metrics, once the runs have been judged. */
-void tt_measures_explain_gaps(struct tt_measures *measures);
+/* For a run that has been read, and counts. */
+void tt_measures_note_gaps(struct tt_measures *measures, struct tt_run *run,
+			   const struct tt_run_result *result);
+/* Gaps show as failures of their metrics, but not while runs are read or judged. */
+void tt_measures_show_gaps(struct tt_measures *measures, bool shown);
 void tt_measures_free(struct tt_measures *measures);

@@ -95,6 +95,10 @@ static void take_off(uint64_t *time, struct timeval before)
 void tt_ledger_settle(struct tt_ledger *ledger)
 {
 	const struct tt_child *child = ledger->child;
+	/* It is heard first, or it would have seen what survivors did since they were added up. */
+	struct tt_tally seen = {0};
+	bool heard = ledger->witness.count == TT_WITNESS_EVENTS &&
+		     tt_witness_tally(&ledger->witness, &seen);
 	tt_ledger_reap_orphans(ledger);
 	struct tt_tally now = ledger->orphans;
 	tt_tally_add_usage(&now, &child->usage);
@@ -102,9 +106,8 @@ void tt_ledger_settle(struct tt_ledger *ledger)
 	if (survivors && !(ledger->failure = tt_family_find(&ledger->family)))
 		ledger->failure = tt_family_tally(&ledger->family, TT_SWITCHES, &now, NULL);
 	raise_total(ledger, &now);
-	/* The witness would have seen what survivors did since they were added up. */
-	ledger->missed_children =
-		!survivors && tt_witness_correct(&ledger->witness, &ledger->total);
+	bool all_read = !survivors || (!ledger->failure && !ledger->family.shrank);
+	ledger->missed_children = heard && all_read && tt_witness_correct(&seen, &ledger->total);
 	enter_usage(ledger, &child->usage);
 	/* The kernel splits a brief life between the modes anew each time; only the sum holds. */
 	uint64_t both = ledger->user_time + ledger->system_time;

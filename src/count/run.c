@@ -73,8 +73,7 @@ static void conclude(struct tt_run *run, uint64_t end)
 		.user_time = ledger->user_time,
 		.system_time = ledger->system_time,
 		.peak_memory = ledger->peak_memory,
-		.cpu_time = ledger->missed_children ? ledger->total.time
-						    : ledger->user_time + ledger->system_time,
+		.cpu_time = ledger->total.time,
 		.missed_children = ledger->missed_children,
 	};
 }

@@ -1,5 +1,9 @@
 #include "count/witness.h"
 
+#include "base/clock.h"
+
+#define LONGEST_THEFT (100 * TT_MILLISECOND)
+
 static bool open_events(struct tt_witness *witness, struct perf_event_attr attr, pid_t tid,
 			size_t count)
 {
@@ -45,13 +49,14 @@ bool tt_witness_tally(const struct tt_witness *witness, struct tt_tally *seen)
 	return true;
 }
 
-bool tt_witness_correct(const struct tt_witness *witness, struct tt_tally *accounts)
+bool tt_witness_correct(const struct tt_tally *seen, struct tt_tally *accounts)
 {
-	struct tt_tally seen = {0};
-	if (witness->count < TT_WITNESS_EVENTS || !tt_witness_tally(witness, &seen) ||
-	    seen.minor <= accounts->minor)
+	/* The accounts also have the faults of prefaulted memory, which can hide a child's. Time is
+	 * the weaker sign, as the witness counts what a hypervisor takes, and the accounts do not.
+	 */
+	if (seen->minor <= accounts->minor && seen->time <= 2 * accounts->time + LONGEST_THEFT)
 		return false;
-	tt_tally_raise(accounts, &seen, &(struct tt_tally){0});
+	tt_tally_raise(accounts, seen, &(struct tt_tally){0});
 	return true;
 }
 

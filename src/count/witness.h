@@ -21,6 +21,7 @@ void tt_witness_open(struct tt_witness *witness, pid_t pid);
 bool tt_witness_attach(struct tt_witness *witness, pid_t tid, bool inherit);
 /* Adds what it has seen. */
 bool tt_witness_tally(const struct tt_witness *witness, struct tt_tally *seen);
-/* If it saw more faults than the accounts have, raises their faults and time and returns true. */
-bool tt_witness_correct(const struct tt_witness *witness, struct tt_tally *accounts);
+/* If the accounts, which were read later, lack tasks that it saw, raises their faults and time and
+ * returns true. */
+bool tt_witness_correct(const struct tt_tally *seen, struct tt_tally *accounts);
 void tt_witness_close(struct tt_witness *witness);

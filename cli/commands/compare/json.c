@@ -52,8 +52,11 @@ static void write_commands(struct json *json, const char *key,
 			json_begin_object(json, NULL);
 			json_string(json, "name", info->metrics[i].name);
 			json_string(json, "unit", info->metrics[i].unit);
-			write(json, tt_comparison_finding(comparison, command, i));
-			if (info->metrics[i].failure)
+			const struct tt_judgement *finding =
+				tt_comparison_finding(comparison, command, i);
+			write(json, finding);
+			uint64_t runs = first ? finding->difference.pairs : finding->summary.count;
+			if (info->metrics[i].failure && runs < info->rounds)
 				json_string(json, "error", info->metrics[i].failure);
 			json_end_object(json);
 		}

@@ -236,11 +236,16 @@ static void print_remarks(const struct page *page)
 	       info->through_shell ? ", through sh" : "", 100 * info->confidence);
 	if (info->rounds < info->rounds_needed)
 		remark(page, "A verdict on every metric needs %zu runs.", info->rounds_needed);
-	for (const struct tt_metric *metric = info->metrics;
-	     metric < info->metrics + info->metric_count; metric++)
+	for (size_t i = 0; i < info->metric_count; i++) {
+		const struct tt_metric *metric = &info->metrics[i];
+		uint64_t runs = 0;
+		for (size_t command = 0; command < info->command_count; command++)
+			runs += tt_comparison_finding(page->comparison, command, i)->summary.count;
 		if (metric->failure)
-			remark(page, "%s was not measured: %s%s%s.", metric->name, metric->failure,
+			remark(page, "%s was not measured%s: %s%s%s.", metric->name,
+			       runs ? " in some runs" : "", metric->failure,
 			       *metric->remedy ? "; " : "", metric->remedy);
+	}
 	if (info->lacks_hardware)
 		remark(page, "There are no hardware counts here; ticktally doctor says why.");
 }
