@@ -37,13 +37,12 @@ def firefox_profiler(case, name):
                             env={"PROFILER_CLI_SESSION_DIR": sessions}, **options)
 
         try:
-            # It gives its daemon half a second to start, which a busy machine may miss.
-            for _ in range(5):
-                if "Session Status" in run("load", name, status=None):
-                    break
-            else:
-                run("load", name)
-            yield lambda *arguments: json.loads(run(*arguments, "--json"))
+            # It gives up on its daemon after half a second, but on a busy machine that goes on.
+            session = ("--session", "test")
+            if "Session Status" not in run("load", name, *session, status=None):
+                case.wait_until(lambda: "Session Status" in run("status", *session, status=None),
+                                f"profiler-cli to load {name}")
+            yield lambda *arguments: json.loads(run(*arguments, *session, "--json"))
         finally:
             run("stop", "--all", status=None)
 
