@@ -13,7 +13,7 @@ static void *run(void *context)
 	struct tt_worker *worker = context;
 	for (size_t slot = 0, held = 0;; slot = (slot + 1) % worker->slot_count, held++) {
 		bool has_work = sem_trywait(&worker->filled) == 0;
-		if (!has_work || 2 * held >= worker->slot_count)
+		if (held && (!has_work || 2 * held >= worker->slot_count))
 			for (; held; held--)
 				sem_post(&worker->done);
 		if (!has_work)

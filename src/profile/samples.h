@@ -23,7 +23,6 @@ struct tt_sample_encoder {
 	struct tt_sample_totals block_totals;
 };
 
-/* The sample's quality must be a known one. */
 static inline void tt_sample_totals_add(struct tt_sample_totals *totals,
 					const struct tt_sample_entry *sample)
 {
@@ -32,7 +31,8 @@ static inline void tt_sample_totals_add(struct tt_sample_totals *totals,
 	totals->weight += sample->weight;
 	totals->kernel_count += sample->kernel;
 	totals->kernel_weight += sample->kernel ? sample->weight : 0;
-	totals->stacks[sample->quality]++;
+	totals->stacks[sample->quality < TT_STACK_QUALITY_COUNT ? sample->quality
+								: TT_STACK_DAMAGED]++;
 }
 
 /* Samples should come in time order; others cost a few bytes more. */
