@@ -17,6 +17,7 @@ enum {
 	STAT_REAPED_MAJOR,
 	STAT_REAPED_USER = 16,
 	STAT_REAPED_SYSTEM,
+	STAT_THREADS = 20,
 	STAT_BIRTH = 22,
 	STAT_CPU = 39,
 	STAT_SIZE = 1024,
@@ -32,6 +33,9 @@ static bool parse_stat(pid_t id, char *text, struct tt_task *task)
 	uint64_t fields[STAT_CPU + 1];
 	for (int i = STAT_PARENT; i <= STAT_CPU; i++)
 		fields[i] = strtoull(at, &at, 10);
+	/* A task that is being reaped shows no threads, no parent and no totals. */
+	if (!fields[STAT_THREADS])
+		return false;
 	uint64_t tick = TT_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 	*task = (struct tt_task){
 		.id = id,
