@@ -5,9 +5,9 @@ from support.stacks import CUT, MAIN, SIGNAL_RETURN, only_x86_64
 
 
 class Frames(Case):
-    def shapes(self, *shapes, flags=(), compiler="gcc", **options):
+    def shapes(self, *shapes, flags=(), compiler="gcc", rate=999, **options):
         program = self.program("frames.c", flags=("-fno-builtin", *flags), compiler=compiler)
-        self.record(program, *shapes, **options)
+        self.record(program, *shapes, flags=("-q", "-F", rate), **options)
         return self.folded()
 
     def assert_leaf_below(self, stacks, shape, between="", at_least=1.0):
@@ -91,7 +91,8 @@ class Frames(Case):
     def test_plt_stubs(self):
         for linker in ("bfd", "lld"):
             with self.subTest(linker):
-                stacks = self.shapes("through_plt", flags=(f"-fuse-ld={linker}",))
+                # Some processors take few of their interrupts in so short a call.
+                stacks = self.shapes("through_plt", flags=(f"-fuse-ld={linker}",), rate=10000)
                 self.assert_share(stacks, f"{MAIN}through_plt", 0.96)
                 self.through(stacks, f"{MAIN}through_plt;[^;]+$")
 
