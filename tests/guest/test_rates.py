@@ -8,6 +8,8 @@ from support import compiled, ticktally_path
 from support.guest import Job, boot
 
 PACES = {"period": ("-c", 2_000_000), "kernel": ("-F", 999), "governor": ("-F", 20)}
+# The governor starts with a few quick samples, which would weigh too much in one second.
+SECONDS = {"period": 1, "kernel": 1, "governor": 3}
 
 
 @functools.cache
@@ -18,7 +20,7 @@ def recordings():
     jobs = []
     for name, pace in PACES.items():
         jobs += [Job(("ticktally", "record", "-q", "-e", "cycles", *pace, "-o", name, "--",
-                      "faults", 1, "1:10"), user=0),
+                      "faults", 1, f"{SECONDS[name]}:10"), user=0),
                  Job(("ticktally", "info", "--json", name), user=0)]
     verdicts = boot(programs, jobs, shift=4)
     return dict(zip(PACES, zip(verdicts[::2], verdicts[1::2])))
